@@ -1,0 +1,3 @@
+from boxhound.cli import main
+
+main()

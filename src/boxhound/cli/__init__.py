@@ -1,0 +1,57 @@
+"""The `boxhound` command. Commands import what they need when they run, so that `--help` is instant."""
+
+import sys
+import warnings
+from typing import Annotated
+
+import typer
+
+from boxhound import __version__
+from boxhound.cli import classes, detecting, labels, learning, projects
+from boxhound.cli.options import ModelsOption, ProjectOption, one_line
+from boxhound.errors import BoxhoundError
+
+app = typer.Typer(
+    help='Name a thing; get a detector for it. Start with: boxhound learn "red panda" --images FOLDER',
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+for command in (learning.learn, learning.demo, projects.init, projects.add, learning.serve, projects.status):
+    app.command()(command)
+app.command()(detecting.detect)
+app.command()(detecting.evaluate)
+app.command()(labels.simulate)
+app.command("import")(labels.import_labels)
+app.command()(labels.export)
+app.add_typer(classes.app, name="classes")
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"boxhound {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _before(
+    project: ProjectOption = None,
+    models: ModelsOption = None,
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
+) -> None:
+    pass
+
+
+def main() -> None:
+    warnings.filterwarnings("ignore", module="PIL")  # about odd metadata, which changes no result
+    try:
+        app(prog_name="boxhound")
+    except BoxhoundError as error:
+        sys.exit(f"Error: {one_line(str(error))}")
+    except OSError as error:
+        where = f" ({error.filename})" if error.filename else ""
+        sys.exit(
+            one_line(f"Error: {error.strerror or error}{where}. Check the path, its permissions and the free space.")
+        )

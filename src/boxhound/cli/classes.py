@@ -1,0 +1,63 @@
+"""`classes`: change what a project detects."""
+
+from typing import Annotated
+
+import typer
+
+from boxhound.cli.options import ProjectOption, opened
+
+app = typer.Typer(help="Add, rename, describe, merge or remove a class.", rich_markup_mode=None)
+
+Name = Annotated[str, typer.Argument(help="The class.")]
+Description = Annotated[str, typer.Argument(help="What it looks like. The detector starts from this, not the name.")]
+
+
+@app.callback(invoke_without_command=True)
+def _list(context: typer.Context, project: ProjectOption = None) -> None:
+    if context.invoked_subcommand is None:
+        with opened(project) as found:
+            for each in found.classes.all():
+                print(f"{each.name}: {each.description}" if each.description else each.name)
+
+
+@app.command()
+def add(name: Name, description: Description = "", project: ProjectOption = None) -> None:
+    """Add a class. Images labelled so far count as unlabelled for it."""
+    with opened(project) as found:
+        print(f'Added "{found.classes.add(name, description).name}".')
+
+
+@app.command()
+def rename(
+    name: Name, new_name: Annotated[str, typer.Argument(help="Its new name.")], project: ProjectOption = None
+) -> None:
+    """Rename a class, keeping its labels."""
+    with opened(project) as found:
+        found.classes.rename(name, new_name)
+    print(f'Renamed "{name}" to "{new_name}".')
+
+
+@app.command()
+def describe(name: Name, description: Description, project: ProjectOption = None) -> None:
+    """Say what a class looks like. An empty description clears it."""
+    with opened(project) as found:
+        found.classes.describe(name, description)
+    print(f'Described "{name}".')
+
+
+@app.command()
+def merge(
+    name: Name, into: Annotated[str, typer.Argument(help="The class that stays.")], project: ProjectOption = None
+) -> None:
+    """Merge a class into another."""
+    with opened(project) as found:
+        found.classes.merge(name, into)
+    print(f'Merged "{name}" into "{into}".')
+
+
+@app.command()
+def remove(name: Name, project: ProjectOption = None) -> None:
+    """Remove a class. Adding it again brings its labels back."""
+    with opened(project) as found:
+        found.classes.remove(name)
+    print(f'Removed "{name}". Adding it again brings its labels back.')

@@ -1,0 +1,85 @@
+"""`detect` and `evaluate`."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from boxhound.cli import options
+from boxhound.cli.options import JsonOption, ModelsOption, ProjectOption, counted, opened
+from boxhound.errors import BoxhoundError
+from boxhound.files import replacing
+
+
+def detect(
+    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Image files, or folders to search.")],
+    out: Annotated[Path | None, typer.Option("--out", "-o", help="The file to write.  [default: stdout]")] = None,
+    min_score: Annotated[
+        float | None, typer.Option(help="Drop boxes that score less. Use 0 to measure AP.  [default: 0.25]")
+    ] = None,
+    format: Annotated[str | None, typer.Option(help="csv, json or coco.  [default: csv, or json for a .json]")] = None,
+    as_json: JsonOption = False,
+    draw: Annotated[Path | None, typer.Option(metavar="DIR", help="Also save the images with their boxes.")] = None,
+    project: ProjectOption = None,
+    models: ModelsOption = None,
+) -> None:
+    """Find the objects in images."""
+    from boxhound.boxes import Labels
+    from boxhound.formats.detections import WRITERS
+    from boxhound.formats.label_set import LabelledImage
+
+    format = (format or ("json" if as_json or (out and out.suffix.lower() == ".json") else "csv")).lower()
+    if format not in WRITERS:
+        raise BoxhoundError(f'There is no format "{format}". Choose from: {", ".join(WRITERS)}.')
+    counts = []
+
+    with opened(project) as found, ExitStack() as stack:
+        detector = found.detector()
+        results = detector.detect_files(paths, min_score, draw, found.progress)
+
+        def readable() -> Iterator[LabelledImage]:
+            for result in results:
+                if result.error:
+                    options.report_unreadable({str(result.path): result.error})
+                else:
+                    counts.append(len(result.boxes))
+                    yield LabelledImage(result.path.as_posix(), Labels(result.boxes), result.width, result.height)
+            if not counts:
+                raise BoxhoundError("None of the files could be read as an image. Check them, or name others.")
+
+        file = sys.stdout
+        if out:
+            scratch = stack.enter_context(replacing(out))
+            file = stack.enter_context(scratch.open("w", encoding="utf-8", errors="backslashreplace", newline=""))
+        WRITERS[format](detector.classes, readable(), file)
+    options.say(f"Found {counted(sum(counts), 'box', 'boxes')} in {counted(len(counts), 'image')}.")
+
+
+def evaluate(
+    images: Annotated[list[Path], typer.Argument(metavar="IMAGES...", help="Image files, or folders to search.")],
+    truth: Annotated[Path, typer.Option(metavar="FILE", help="Their labels.")],
+    out: Annotated[
+        Path | None,
+        typer.Option("--out", "-o", metavar="DIR", help="Where the plots go.  [default: the project's cache]"),
+    ] = None,
+    as_json: JsonOption = False,
+    project: ProjectOption = None,
+    models: ModelsOption = None,
+) -> None:
+    """Measure AP for each class on labelled images, with plots."""
+    with opened(project) as found:
+        report = found.evaluate(images, truth)
+        plot = out / "evaluation.png" if out else found.store.cache("evaluation.png")
+    options.report_problems(report.problems)
+    if as_json:
+        options.print_json({key: value for key, value in vars(report).items() if key != "curves"})
+    else:
+        total = {"objects": sum(each["objects"] for each in report.classes.values()), **report.mean}
+        rows = [[name, *("-" if v is None else v for v in each.values())] for name, each in report.classes.items()]
+        header = ("class", "objects", "VOC 2007 AP", "COCO AP", "COCO AP50", "COCO AP75")
+        options.print_table(header, [*rows, ["mean", *total.values()]])
+    report.plot(plot)
+    options.say(f"Scored {counted(report.images, 'image')}. Plots: {plot}")

@@ -1,0 +1,120 @@
+"""`learn`, `demo` and `serve`: the commands that open the web app."""
+
+from __future__ import annotations
+
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from boxhound.cli import options
+from boxhound.cli.options import DescribeOption, ModelsOption, ProjectOption, StrategyOption, counted, opened, say
+
+if TYPE_CHECKING:
+    from socket import socket
+
+    from boxhound.project import Project
+
+PortOption = Annotated[int, typer.Option(min=0, max=65535, help="The port on 127.0.0.1; 0 takes any free one.")]
+BrowserOption = Annotated[bool, typer.Option("--browser/--no-browser", help="Open the page in a browser.")]
+_PORT = 8765
+
+
+def learn(
+    names: Annotated[list[str] | None, typer.Argument(metavar="[NAME]...", help="What to detect.")] = None,
+    images: Annotated[list[Path] | None, typer.Option(metavar="DIR", help="A folder of images. May repeat.")] = None,
+    describe: DescribeOption = None,
+    strategy: StrategyOption = "uncertainty",
+    port: PortOption = _PORT,
+    browser: BrowserOption = True,
+    project: ProjectOption = None,
+    models: ModelsOption = None,
+) -> None:
+    """Create or resume a project, and label it in the browser."""
+    from boxhound.cli.progress import progress_bars
+    from boxhound.images import find_images
+    from boxhound.project import Project
+    from boxhound.selection.strategies import get_strategy
+    from boxhound.web.server import listen
+
+    # Whatever can be refused is, before a project is left behind.
+    classes = options.described(names or [], describe)
+    get_strategy(strategy)
+    if images:
+        find_images(images)
+    with (
+        listen(port) as listener,
+        progress_bars() as bars,
+        Project.open_or_create(project or ".", classes, bars) as made,
+    ):
+        _serve(made, images or [], strategy, listener, browser)
+
+
+def serve(
+    strategy: StrategyOption = "uncertainty",
+    port: PortOption = _PORT,
+    browser: BrowserOption = True,
+    project: ProjectOption = None,
+    models: ModelsOption = None,
+) -> None:
+    """Open the web app on a project."""
+    from boxhound.web.server import listen
+
+    with opened(project) as found, listen(port) as listener:
+        _serve(found, [], strategy, listener, browser)
+
+
+def demo(
+    auto: Annotated[bool, typer.Option("--auto", help="Answer by itself, print the learning curve and exit.")] = False,
+    budget: Annotated[int, typer.Option(min=0, help="With --auto: how many images to answer.")] = 20,
+    port: PortOption = _PORT,
+    browser: BrowserOption = True,
+    project: ProjectOption = None,
+    models: ModelsOption = None,
+) -> None:
+    """Practise on generated scenes. Without -p, nothing is kept."""
+    from boxhound.cli.progress import progress_bars
+    from boxhound.project import Project
+    from boxhound.scenes.practice import CLASS
+    from boxhound.web.server import listen
+    from boxhound.workflows.practice import teach_itself, write_practice
+
+    def show(labelled: int, precision: float) -> None:
+        print(
+            f"{counted(labelled, 'image'):>10} labelled  AP {precision:5.1f}  {'#' * round(precision / 2.5)}",
+            flush=True,
+        )
+
+    with (
+        tempfile.TemporaryDirectory(prefix="boxhound-demo-", ignore_cleanup_errors=True) as scratch,
+        progress_bars() as bars,
+        Project.open_or_create(project or scratch, progress=bars) as made,
+    ):
+        if auto:
+            print(f'Learning "{CLASS}". AP is at IoU 0.5, on scenes outside the pool.', flush=True)
+            teach_itself(made.loop(), budget, show, bars)
+        else:
+            with listen(port) as listener:
+                _serve(made, [write_practice(made.store)], "uncertainty", listener, browser, kept=project is not None)
+
+
+def _serve(
+    project: Project, paths: Sequence[Path], strategy: str, listener: socket, browser: bool, kept: bool = True
+) -> None:
+    from boxhound.web.server import address, run
+    from boxhound.workflows.ingest import gather, unfinished
+    from boxhound.workflows.live import LiveLoop
+
+    live = LiveLoop(project.pool, strategy, project.progress)
+    live.add(unfinished(project.pool))
+    if paths:
+        live.add(gather(project.pool, paths))
+    if project.classes.all():  # the start page needs no model, and shows the download itself
+        live.load_models()
+    with live:
+        print(f"Boxhound is at {address(listener)} (Ctrl-C stops it)", flush=True)
+        run(live, listener, browser)
+    options.report_unreadable(live.unreadable)
+    say(f"Stopped. Every answer is saved in {project.folder}." if kept else "Stopped.")

@@ -1,0 +1,112 @@
+"""Options and output that the commands share."""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from boxhound.errors import BoxhoundError
+
+if TYPE_CHECKING:
+    from boxhound.project import Project
+
+
+def _share_project(context: typer.Context, folder: Path | None) -> Path | None:
+    """-p may stand before or after the command's name."""
+    if folder is not None:
+        context.meta["project"] = folder
+    return context.meta.get("project")
+
+
+def _set_models(folder: Path | None) -> None:
+    if folder is not None:
+        os.environ["BOXHOUND_MODELS"] = str(folder)
+
+
+ProjectOption = Annotated[
+    Path | None,
+    typer.Option(
+        "--project",
+        "-p",
+        metavar="DIR",
+        callback=_share_project,
+        help="The project folder.  [default: the current one]",
+    ),
+]
+ModelsOption = Annotated[
+    Path | None,
+    typer.Option(metavar="DIR", callback=_set_models, help="A folder of model weights, to use instead of downloading."),
+]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print the report as JSON.")]
+StrategyOption = Annotated[str, typer.Option(help="How to choose images: uncertainty, margin or random.")]
+DescribeOption = Annotated[
+    list[str] | None,
+    typer.Option("--describe", "-d", metavar="NAME=TEXT", help='What a class looks like: "NG3=a scratch on metal".'),
+]
+ClassesOption = Annotated[
+    list[str] | None, typer.Option("--class", metavar="NAME", help="Only this class. May repeat.")
+]
+
+
+@contextmanager
+def opened(folder: Path | None) -> Iterator[Project]:
+    from boxhound.cli.progress import progress_bars
+    from boxhound.project import Project
+
+    with progress_bars() as progress, Project(folder or ".", progress) as project:
+        yield project
+
+
+def described(names: Sequence[str], descriptions: Sequence[str] | None) -> dict[str, str]:
+    """Each name's description. With one class, the "NAME=" may be left out."""
+    classes = dict.fromkeys(names, "")
+    for text in descriptions or ():
+        name = next((name for name in names if text.casefold().startswith(f"{name.casefold()}=")), None)
+        if name is None and len(names) != 1:
+            raise BoxhoundError(f'--describe "{text}" names none of the classes given. Write it as NAME=TEXT.')
+        classes[name or names[0]] = text[len(name) + 1 :] if name else text
+    return classes
+
+
+def one_line(text: str) -> str:
+    """File names may hold line breaks or a terminal's escape codes."""
+    return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in text)
+
+
+def say(text: str) -> None:
+    print(one_line(text), file=sys.stderr, flush=True)
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def report_unreadable(reasons: Mapping[str, str]) -> None:
+    for path, reason in sorted(reasons.items()):
+        say(f"Skipped {path}: {reason}.")
+
+
+def report_problems(problems: dict[str, list[str]]) -> None:
+    from boxhound.workflows.truth import describe
+
+    for line in describe(problems):
+        say(f"Left out of the label file: {line}")
+
+
+def print_json(report: Any) -> None:
+    print(json.dumps(report, indent=2))
+
+
+def print_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
+    """The first column goes to the left, and numbers to the right."""
+    lines = [[f"{cell:.1f}" if isinstance(cell, float) else str(cell) for cell in row] for row in (header, *rows)]
+    first, *rest = (max(map(len, column)) for column in zip(*lines, strict=True))
+    for name, *cells in lines:
+        print(name.ljust(first), *map(str.rjust, cells, rest), sep="  ")

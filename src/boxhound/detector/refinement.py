@@ -1,0 +1,42 @@
+"""Ridge regression that moves a window's edges to where people draw them."""
+
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.linalg import lapack
+
+from boxhound.detector.space import STEP
+from boxhound.detector.windows import Array
+
+_PENALTY = 150.0
+_MOST_ROWS = 1000  # the cost is cubic in these
+
+
+def fit_moves(
+    rows: NDArray[np.int16], chosen: NDArray[np.intp], moves: Array, images: NDArray[np.intp]
+) -> NDArray[np.floating]:
+    """(width, 4) weights that predict `moves` from `rows[chosen]`. `images` says where each came from, in order.
+
+    Where outlines are vague, moving boxes does harm. So the weights are shrunk by how well they predict each image
+    when it is left out, down to nothing.
+    """
+    if len(np.unique(images)) < 2:
+        return np.zeros((rows.shape[1], 4), np.float32)
+    if len(chosen) > _MOST_ROWS:
+        some = np.sort(np.random.default_rng(0).choice(len(chosen), _MOST_ROWS, replace=False))
+        chosen, moves, images = chosen[some], moves[some], images[some]
+    x = rows[chosen] * np.float32(STEP)
+    inverse = _inverse(x @ x.T + _PENALTY * np.eye(len(x), dtype=np.float32))
+    duals = inverse @ moves
+
+    starts = np.flatnonzero(np.diff(images, prepend=-1, append=-1))
+    errors = [np.linalg.solve(inverse[a:b, a:b], duals[a:b]) for a, b in pairwise(starts)]
+    unseen = moves - np.concatenate(errors)
+    shrink = np.clip((unseen * moves).sum() / (np.square(unseen).sum() + 1e-9), 0, 1)
+    return x.T @ duals * shrink
+
+
+def _inverse(positive_definite: Array) -> Array:
+    lower = np.tril(lapack.spotri(lapack.spotrf(positive_definite, lower=True)[0], lower=True)[0])
+    return lower + np.tril(lower, -1).T

@@ -1,0 +1,134 @@
+"""What the detector knows of a candidate window: its embedding, its shape, and the grid under and around it."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, Protocol
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[np.float32]
+
+# As x1, y1, x2, y2 in units of the window: the root, five parts, and four strips of context.
+REGIONS = np.array(
+    [
+        [0, 0, 1, 1],
+        [0, 0, 0.5, 0.5],
+        [0.5, 0, 1, 0.5],
+        [0, 0.5, 0.5, 1],
+        [0.5, 0.5, 1, 1],
+        [0.25, 0.25, 0.75, 0.75],
+        [-1 / 3, 0, 0, 1],
+        [1, 0, 4 / 3, 1],
+        [0, -1 / 3, 1, 0],
+        [0, 1, 1, 4 / 3],
+    ],
+    np.float32,
+)
+TRAITS = 7
+
+# The regions share edges and corners, so each is worked out once for a window.
+_EDGES, _edge_of = np.unique(REGIONS, return_inverse=True)
+_EDGE_OF = _edge_of.reshape(REGIONS.shape)
+
+
+class Windows(Protocol):
+    """The encoded windows of a few images. `embeddings` and `cells` need only be multiplied by a matrix."""
+
+    @property
+    def boxes(self) -> Array: ...
+    @property
+    def shift(self) -> Array: ...
+    @property
+    def scale(self) -> Array: ...
+    @property
+    def embeddings(self) -> Any: ...
+    @property
+    def cells(self) -> Any: ...
+
+
+Reader = Callable[[Sequence[int]], Windows]
+
+
+def batches(ids: Sequence[int], size: int = 8) -> list[Sequence[int]]:
+    """Large enough to hide Python's overhead, and small enough to stay in cache."""
+    return [ids[start : start + size] for start in range(0, len(ids), size)]
+
+
+def traits(windows: Windows) -> Array:
+    """(images, windows, TRAITS): size, aspect, the encoder's own sense of an object, and a constant."""
+    x1, y1, x2, y2 = np.moveaxis(windows.boxes, 2, 0)
+    width, height = np.log(np.maximum(x2 - x1, 0.005)), np.log(np.maximum(y2 - y1, 0.005))
+    size, aspect = (width + height) / 4 + 1, (width - height) / 2
+    # Each is brought to about the spread of the other features.
+    columns = [size, size**2, aspect, 2 * aspect**2, 5 * (windows.shift + 0.65), (windows.scale - 12) / 4]
+    return np.stack([*columns, np.full_like(size, 2)], axis=2)
+
+
+def region_means(cells: Array, boxes: Array) -> Array:
+    """The mean of one image's (cells, k) over each region of each box: (boxes, regions, k)."""
+    out = np.zeros((1, len(boxes), len(REGIONS), cells.shape[1]), np.float32)
+    _pool(np.ascontiguousarray(cells[None, :, None]), np.ascontiguousarray(boxes[None]), out)
+    return out[0]
+
+
+def region_sums(cells: Array, boxes: Array) -> Array:
+    """Pool each region's own (images, cells, regions, k) scores, and add them up: (images, boxes, k)."""
+    out = np.zeros((*boxes.shape[:2], 1, cells.shape[3]), np.float32)
+    _pool(cells, np.ascontiguousarray(boxes), out)
+    return out[:, :, 0]
+
+
+@numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+def _pool(cells: Any, boxes: Any, out: Any) -> None:
+    """Exact area means from integral images. A region axis of length 1, in or out, is shared by all regions."""
+    images, count, maps, depth = cells.shape
+    side, windows = round(count**0.5), boxes.shape[1]
+    stride = maps * depth
+    line = (side + 2) * stride  # a spare row and column, for look-ups at the far edge
+    sums = np.zeros((side + 2) * line, np.float64)
+    cell = np.empty((2, len(_EDGES), windows), np.uint64)
+    rest = np.empty((2, len(_EDGES), windows), np.float64)
+    place = np.empty((2, len(_EDGES), windows), np.float64)
+    right, down = np.uint64(stride), np.uint64(line)
+    for image in range(images):
+        values = cells[image].reshape(count, stride)
+        for y in range(side):
+            for x in range(side):
+                at = np.uint64(y * line + x * stride)
+                for k in range(right):
+                    corner = sums[at + k + right] + sums[at + k + down] - sums[at + k]
+                    sums[at + k + right + down] = values[y * side + x, k] + corner
+        for axis in range(2):
+            for edge in range(len(_EDGES)):
+                for box in range(windows):
+                    start, end = boxes[image, box, axis], boxes[image, box, axis + 2]
+                    position = min(max(start + _EDGES[edge] * (end - start), 0.0), 1.0) * side
+                    place[axis, edge, box] = position
+                    rest[axis, edge, box] = position - np.floor(position)
+                    cell[axis, edge, box] = np.uint64(position) * (down if axis else right)
+        for region in range(len(_EDGE_OF)):
+            x1, y1, x2, y2 = _EDGE_OF[region]
+            first, slot = np.uint64(region % maps * depth), region % out.shape[2]
+            for box in range(windows):
+                size = (place[0, x2, box] - place[0, x1, box]) * (place[1, y2, box] - place[1, y1, box])
+                if size < 1e-6:  # wholly outside the image
+                    continue
+                left, top, far, bottom = cell[0, x1, box], cell[1, y1, box], cell[0, x2, box], cell[1, y2, box]
+                u1, v1, u2, v2 = rest[0, x1, box], rest[1, y1, box], rest[0, x2, box], rest[1, y2, box]
+                for k in range(np.uint64(depth)):
+                    at = first + k
+                    total = (
+                        _between(sums, at + far + bottom, right, down, u2, v2)
+                        - _between(sums, at + left + bottom, right, down, u1, v2)
+                        - _between(sums, at + far + top, right, down, u2, v1)
+                        + _between(sums, at + left + top, right, down, u1, v1)
+                    )
+                    out[image, box, slot, k] += total / size
+
+
+@numba.njit(inline="always", fastmath=True)
+def _between(sums: Any, at: Any, right: Any, down: Any, u: Any, v: Any) -> Any:
+    above = sums[at] + u * (sums[at + right] - sums[at])
+    below = sums[at + down] + u * (sums[at + down + right] - sums[at + down])
+    return above + v * (below - above)

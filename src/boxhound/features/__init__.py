@@ -1,0 +1,1 @@
+"""Turn an image into candidate windows and their features, once."""

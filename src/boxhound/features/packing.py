@@ -1,0 +1,123 @@
+"""Features as fixed-size records, a fourteenth of their size in float32.
+
+Each image is reduced by its own principal components, so a record depends on nothing else in the pool: it is valid
+from the first image on, and for classes named later. The leading components keep 8 bits and the rest 4.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+from boxhound.features.layout import CELL_WIDTH, GRID, WINDOW_WIDTH, Features
+
+_ROWS = GRID * GRID
+_NIBBLE_STEP = 0.335  # in standard deviations: the best even 16-level quantiser for normal values
+
+
+def _factored(width: int, fine: int, coarse: int) -> np.dtype[Any]:
+    """Each row of `codes` holds `fine` bytes and `coarse` nibbles: first the coefficients, then the basis."""
+    codes = ("codes", "u1", (_ROWS + width, fine + coarse // 2))
+    return np.dtype([("steps", "<f4", fine + coarse), ("mean", "<f2", width), codes])
+
+
+RECORD = np.dtype(
+    [
+        ("embeddings", _factored(WINDOW_WIDTH, 16, 136)),
+        ("cells", _factored(CELL_WIDTH, 8, 80)),
+        ("boxes", "<u2", (_ROWS, 4)),
+        ("shift", "<f2", _ROWS),
+        ("scale", "<f2", _ROWS),
+        ("whole", "<f2", CELL_WIDTH),
+    ]
+)
+
+
+def pack(features: Features) -> NDArray[np.void]:
+    """One record for each image of freshly encoded features."""
+    records = np.zeros(len(features.boxes), RECORD)
+    records["boxes"] = np.rint(features.boxes * 65535)
+    records["shift"], records["scale"], records["whole"] = features.shift, features.scale, features.whole
+    for field, vectors in (("embeddings", features.embeddings), ("cells", features.cells)):
+        for rows, record in zip(np.asarray(vectors), records[field], strict=True):
+            _factor(rows, record)
+    return records
+
+
+def unpack(records: NDArray[np.void]) -> Features:
+    return Features(
+        boxes=records["boxes"] * np.float32(1 / 65535),
+        shift=records["shift"].astype(np.float32),
+        scale=records["scale"].astype(np.float32),
+        embeddings=_Packed(records["embeddings"]),
+        cells=_Packed(records["cells"]),
+        whole=records["whole"].astype(np.float32),
+    )
+
+
+@dataclass(frozen=True)
+class _Packed:
+    records: NDArray[np.void]
+
+    def __matmul__(self, weights: NDArray[np.float32]) -> NDArray[np.float32]:
+        out = np.empty((len(self.records), _ROWS, weights.shape[1]), np.float32)
+        _multiply(self.records["codes"], self.records["steps"], np.ascontiguousarray(weights.T, np.float32), out)
+        out += (self.records["mean"].astype(np.float32) @ weights)[:, None]
+        return out
+
+
+def _factor(rows: NDArray[np.float32], record: Any) -> None:
+    rank = len(record["steps"])
+    fine = 2 * record["codes"].shape[1] - rank
+    record["mean"] = rows.mean(axis=0)
+    centred = rows - record["mean"]
+    scatter = centred.T @ centred
+    # Two rounds of subspace iteration are as good as a full decomposition here, and several times faster.
+    basis = np.linalg.qr(scatter @ np.linalg.qr(scatter @ scatter[:, :rank])[0])[0]
+    basis = basis @ np.linalg.eigh(basis.T @ scatter @ basis)[1][:, ::-1]
+    basis_levels, basis_steps = _quantise(basis, fine)
+    # Fitting to the rounded basis cancels much of its error.
+    basis = basis_levels * basis_steps
+    levels, steps = _quantise(centred @ (basis @ np.linalg.inv(basis.T @ basis)), fine)
+    record["steps"] = steps * basis_steps
+
+    both = np.vstack([levels, basis_levels])
+    low, high = np.hsplit((both[:, fine:] + 7.5).astype(np.uint8), 2)
+    record["codes"] = np.hstack([(both[:, :fine] + 127.5).astype(np.uint8), low | high << 4])
+
+
+def _quantise(columns: NDArray[Any], fine: int) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Levels (halves of odd numbers) and a step for each column."""
+    peak, is_fine = np.abs(columns).max(axis=0), np.arange(columns.shape[1]) < fine
+    steps = np.where(is_fine, peak / 127, np.maximum(columns.std(axis=0) * _NIBBLE_STEP, peak / 12)) + 1e-20
+    half = np.where(is_fine, 128, 8).astype(np.float32)
+    return np.floor(columns / steps).clip(-half, half - 1) + 0.5, steps
+
+
+@numba.njit(cache=True, nogil=True, fastmath=True)
+def _multiply(codes: Any, steps: Any, weights: Any, out: Any) -> None:
+    """out = coefficients @ (basis.T @ weights.T), unpacking a slab at a time so that it stays in cache."""
+    slab, rank, size = 64, steps.shape[1], codes.shape[2]
+    pairs = rank - size
+    fine = size - pairs
+    levels = np.empty((slab, rank), np.float32)
+    for image in range(len(codes)):
+        packed = np.ascontiguousarray(codes[image])
+        inner = np.zeros((len(weights), rank), np.float32)
+        for start in range(len(packed) - slab, -1, -slab):  # the basis comes last, and is needed first
+            for row in range(slab):
+                source, target = packed[start + row], levels[row]
+                for at in range(fine):
+                    target[at] = np.float32(source[at]) - np.float32(127.5)
+                nibbles, low, high = source[fine:], target[fine:size], target[size:]
+                for at in range(pairs):
+                    low[at] = np.float32(np.uint8(nibbles[at] & 15)) - np.float32(7.5)
+                    high[at] = np.float32(np.uint8(nibbles[at] >> 4)) - np.float32(7.5)
+            if start >= _ROWS:
+                inner += np.ascontiguousarray(weights[:, start - _ROWS : start - _ROWS + slab]) @ levels
+                if start == _ROWS:
+                    inner *= steps[image]
+            else:
+                np.dot(levels, inner.T, out[image, start : start + slab])

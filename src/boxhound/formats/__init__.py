@@ -1,0 +1,1 @@
+"""Label files, and the files that results are written to."""

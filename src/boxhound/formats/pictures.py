@@ -1,0 +1,57 @@
+"""Results to look at: boxes on an image, and plots."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from PIL import Image, ImageDraw, ImageFont
+
+from boxhound.boxes import Boxes, Floats
+from boxhound.files import replacing
+
+# One for each class, in order. The page uses them too.
+COLOURS = (
+    *("#ffb020", "#3ec6ff", "#ff6b9d", "#7ee06b", "#b592ff"),
+    *("#ff7a45", "#2ee6c5", "#f2e94e", "#7d9bff", "#e58bf0"),
+)
+
+
+def colour(index: int) -> str:
+    return COLOURS[index % len(COLOURS)]
+
+
+def draw_boxes(pixels: Image.Image, boxes: Boxes, classes: Sequence[str], path: Path) -> None:
+    canvas = pixels.copy()
+    canvas.info.clear()
+    pen, line = ImageDraw.Draw(canvas), max(2, max(canvas.size) // 400)
+    font = ImageFont.load_default(6 * line)
+    for box in boxes[::-1]:  # the best go on top
+        ink, text = colour(classes.index(box.label)), f" {box.label} {box.score:.2f} "
+        pen.rectangle(box[1:5], outline=ink, width=line)
+        length = font.getlength(text)
+        x, y = max(0.0, min(box.x1, canvas.width - length)), max(0.0, box.y1 - 7.5 * line)
+        pen.rectangle((x, y, x + length, y + 7.5 * line), fill=ink)
+        pen.text((x, y), text, fill="black", font=font)
+    with replacing(path) as scratch:
+        canvas.save(scratch, "JPEG", quality=90)
+
+
+def plot_precision(curves: Mapping[str, tuple[Floats, Floats]], precisions: Mapping[str, float], path: Path) -> None:
+    """Each class's (recall, precision) curve, beside a bar for its AP."""
+    from matplotlib import colormaps
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(11, max(4.5, 0.24 * len(curves))), layout="constrained")
+    left, right = figure.subplots(1, 2)
+    names = sorted(curves, key=precisions.__getitem__)
+    palette = colormaps["tab10" if len(names) <= 10 else "tab20"]
+    inks = [palette(index % palette.N) for index in range(len(names))]
+    for name, ink in zip(names, inks, strict=True):
+        left.plot(*curves[name], color=ink)
+    left.set(xlabel="Recall", ylabel="Precision", xlim=(0, 1), ylim=(0, 1.02), title="Precision and recall, IoU 0.5")
+    left.grid(alpha=0.3)
+    bars = right.barh(range(len(names)), [precisions[name] for name in names], 0.7, color=inks)
+    right.set_yticks(range(len(names)), names, parse_math=False)
+    right.bar_label(bars, fmt="%.1f", padding=3)
+    right.set(xlim=(0, 108), ylim=(-0.7, max(len(names), 4) - 0.3), xlabel="AP", title="AP by class, VOC 2007 rule")
+    with replacing(path) as scratch:
+        figure.savefig(scratch, format="png", dpi=120)

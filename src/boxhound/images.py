@@ -1,0 +1,136 @@
+"""The one place where images are found and decoded."""
+
+import io
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import takewhile
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pi_heif
+from numpy.typing import NDArray
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+
+from boxhound.errors import BoxhoundError, UnreadableImageError
+
+pi_heif.register_heif_opener()
+
+ImageSource = str | os.PathLike[str] | bytes | Image.Image | NDArray[Any]
+
+MAX_BYTES = 500_000_000
+MAX_PIXELS = 170_000_000
+
+# Listed, because Pillow hands some other formats to outside programs.
+_FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "PPM", "JPEG2000", "AVIF", "HEIF")
+SUFFIXES = frozenset(
+    ".jpg .jpeg .jpe .jfif .png .webp .tif .tiff .bmp .gif .ppm .pgm .pbm .jp2 .avif .heic .heif".split()  # noqa: SIM905
+)
+
+
+class Picture(NamedTuple):
+    """Upright 8-bit RGB `pixels`, which may be a reduced copy of an image of `width` by `height`."""
+
+    pixels: Image.Image
+    width: int
+    height: int
+    rotated: bool = False
+
+
+def find_images(paths: Iterable[str | os.PathLike[str]]) -> list[Path]:
+    """The files named, and the images in and below the folders named, each once."""
+    found: list[Path] = []
+    given = [Path(path).expanduser() for path in paths]
+    for path in given:
+        if not path.exists():
+            raise BoxhoundError(f"There is no file or folder at {path}. Check the path.")
+        found += _walk(path, set()) if path.is_dir() else [path]
+    if not found:
+        where = ", ".join(map(str, given)) or "the empty list given"
+        raise BoxhoundError(f"No images in {where}. Name a folder that holds JPEG, PNG, WebP, TIFF or HEIC files.")
+    return list(dict.fromkeys(found))
+
+
+def _walk(top: Path, seen: set[Path]) -> Iterator[Path]:
+    for folder, folders, files in os.walk(top, followlinks=True):
+        real = Path(folder).resolve()
+        if real in seen:  # a link back up the tree
+            folders.clear()
+            continue
+        seen.add(real)
+        # Hidden entries are thumbnails and resource forks; a tagged cache holds a project's own plots.
+        folders[:] = sorted(f for f in folders if f[0] != "." and not Path(folder, f, "CACHEDIR.TAG").is_file())
+        yield from (Path(folder, f) for f in sorted(files) if f[0] != "." and Path(f).suffix.lower() in SUFFIXES)
+
+
+def relative_names(files: Sequence[Path]) -> list[str]:
+    """Each file's path from the deepest folder that holds them all, so that equal names stay apart."""
+    parts = [Path(os.path.abspath(file)).parts for file in files]  # noqa: PTH100 (links keep their own names)
+    levels = zip(*(each[:-1] for each in parts), strict=False)
+    shared = len(list(takewhile(lambda level: len(set(level)) == 1, levels)))
+    return ["/".join(each[shared:]).replace(":\\", "") for each in parts]
+
+
+def read_bytes(path: str | os.PathLike[str]) -> bytes:
+    file = Path(path)
+    try:
+        if not file.is_file():
+            raise UnreadableImageError("there is no such file")
+        if file.stat().st_size > MAX_BYTES:
+            raise UnreadableImageError(f"it is over the limit of {MAX_BYTES // 10**6} MB")
+        return file.read_bytes()
+    except OSError as error:
+        raise UnreadableImageError(error.strerror or str(error)) from error
+
+
+def load_image(source: ImageSource, least_side: int | None = None) -> Picture:
+    """Decode any mode or bit depth. Given `least_side`, a large JPEG is decoded at a fraction, no smaller than that."""
+    if isinstance(source, str | os.PathLike):
+        source = read_bytes(source)
+    try:
+        if isinstance(source, bytes):
+            image: Image.Image = Image.open(io.BytesIO(source), formats=_FORMATS)
+        else:
+            image = source.copy() if isinstance(source, Image.Image) else Image.fromarray(source)
+        width, height = image.size
+        if width * height > MAX_PIXELS:
+            raise Image.DecompressionBombError
+        if least_side:
+            image.draft(None, (least_side, least_side))
+        image.load()
+        if image.format == "TIFF":  # Pillow turns these itself
+            width, height = image.size
+        orientation = image.getexif().get(ExifTags.Base.Orientation, 1)
+        ImageOps.exif_transpose(image, in_place=True)
+        if orientation in (5, 6, 7, 8):
+            width, height = height, width
+        return Picture(_to_rgb(image), width, height, orientation in range(2, 9))
+    except Image.DecompressionBombError as error:
+        raise UnreadableImageError(f"it is over the limit of {MAX_PIXELS // 10**6} megapixels") from error
+    except UnidentifiedImageError as error:
+        raise UnreadableImageError("it is not an image in a known format") from error
+    except Exception as error:  # decoders raise all kinds on damaged files
+        raise UnreadableImageError(f"it could not be decoded ({error})") from error
+
+
+def _to_rgb(image: Image.Image) -> Image.Image:
+    if image.mode == "F" or image.mode.startswith("I"):
+        values = np.nan_to_num(np.asarray(image, np.float32), posinf=0, neginf=0)
+        low, high = float(values.min()), float(values.max())
+        # Sensors often use a sliver of the 16 bits, which would come out as one flat grey.
+        if image.mode != "F" and low >= 0 and high <= 65535 and (high - low >= 4096 or high == low):
+            low, high = 0, 65535
+        image = Image.fromarray(np.rint((values - low) * (255 / (high - low or 1))).astype(np.uint8))
+    if image.has_transparency_data:
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+    return image if image.mode == "RGB" else image.convert("RGB")
+
+
+def to_jpeg(source: ImageSource, longest_side: int) -> bytes:
+    """What the detector sees, for a browser: upright, and with no metadata."""
+    pixels = load_image(source, least_side=longest_side).pixels
+    pixels.thumbnail((longest_side, longest_side))
+    pixels.info.clear()
+    out = io.BytesIO()
+    pixels.save(out, "JPEG", quality=92, subsampling=0)
+    return out.getvalue()

@@ -1,0 +1,195 @@
+"""The Python API: everything that the commands do."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from boxhound.boxes import Boxes, Labels
+from boxhound.errors import BoxhoundError, NotFoundError, UnreadableImageError
+from boxhound.images import read_bytes
+from boxhound.parallel import Progress, silent
+from boxhound.store import Store
+from boxhound.store.classes import Classes, check_description, check_name
+from boxhound.store.images import ImageRow, digest
+
+# Workflows are imported where they are used: most load numba and ONNX Runtime, which `status` should not wait for.
+if TYPE_CHECKING:
+    from boxhound.workflows.curve import Curve
+    from boxhound.workflows.detection import Detector
+    from boxhound.workflows.evaluation import Evaluation
+    from boxhound.workflows.exporting import Exported
+    from boxhound.workflows.importing import Imported
+    from boxhound.workflows.ingest import Added
+    from boxhound.workflows.loop import Loop
+    from boxhound.workflows.pool import Pool
+    from boxhound.workflows.simulation import Simulated
+
+PathLike = str | os.PathLike[str]
+Names = str | Iterable[str] | Mapping[str, str]
+
+
+class Project:
+    """A project folder. `Project(folder)` opens one; `Project.create` starts one. For one thread at a time.
+
+    `progress` is called as `(stage, done, total)` during long work.
+    """
+
+    def __init__(self, folder: PathLike = ".", progress: Progress = silent) -> None:
+        self.store = Store(Path(folder))
+        self.progress = progress
+        self._loops: dict[tuple[str, int], Loop] = {}
+
+    @classmethod
+    def create(cls, folder: PathLike, classes: Names = (), progress: Progress = silent) -> Project:
+        """Start a project. `classes` is a name, a list of names, or a description for each name."""
+        if Store.exists(Path(folder)):
+            raise BoxhoundError(f"{Path(folder).resolve()} already holds a project. Use it, or name another with -p.")
+        return cls.open_or_create(folder, classes, progress)
+
+    @classmethod
+    def open_or_create(cls, folder: PathLike, classes: Names = (), progress: Progress = silent) -> Project:
+        """Resume the project in `folder`, or start one. Classes that it lacks are added."""
+        described = classes if isinstance(classes, Mapping) else dict.fromkeys(_listed(classes), "")
+        described = {check_name(name): check_description(about) for name, about in described.items()}
+        Store(Path(folder), create=True).database.close()
+        project = cls(folder, progress)
+        if described and (present := project.classes.names()) and not any(map(project.classes.find, described)):
+            project.close()
+            raise BoxhoundError(
+                f"The project in {project.folder} is for {', '.join(present)}. Name another folder with -p, "
+                "or extend this one with 'boxhound classes add'."
+            )
+        project.classes.ensure(described)
+        return project
+
+    def __enter__(self) -> Project:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._loops.clear()
+        self.__dict__.pop("pool", None)  # lets go of the mapped file
+        self.store.database.close()
+
+    @property
+    def folder(self) -> Path:
+        return self.store.folder
+
+    @property
+    def classes(self) -> Classes:
+        """Has `names`, `add`, `rename`, `describe`, `merge` and `remove`."""
+        return self.store.classes
+
+    @cached_property
+    def pool(self) -> Pool:
+        from boxhound.workflows.pool import Pool
+
+        return Pool(self.store)
+
+    def status(self) -> dict[str, Any]:
+        store = self.store
+        with store.database.transaction(write=False):
+            tally = store.answers.tally()
+            return {
+                "images": store.images.count(),
+                "labelled": store.answers.labelled(),
+                "skipped": len(store.answers.skipped()),
+                "answers": store.answers.count(),
+                "classes": list(tally),
+                "by_class": {c.name: {"description": c.description, **tally[c.name]} for c in store.classes.all()},
+            }
+
+    def add(self, paths: PathLike | Iterable[PathLike]) -> Added:
+        """Add and encode image files and folders. They are read in place, and never changed."""
+        from boxhound.workflows.ingest import add_paths
+
+        return add_paths(self.pool, _listed(paths), self.progress)
+
+    def next_images(self, count: int = 1, strategy: str = "uncertainty", seed: int = 0) -> list[Path]:
+        """The images most worth labelling now."""
+        images = self.store.images
+        order = self.loop(strategy, seed).turn().order(barred=self.store.answers.skipped())
+        return list(islice(filter(None, map(images.locate, order)), count))
+
+    def label(
+        self, image: PathLike, boxes: Boxes, classes: Sequence[str] | None = None, crowded: Sequence[str] = ()
+    ) -> str:
+        """Record that these are all the objects of `classes` (by default, of every class). Returns a token for `undo`.
+
+        No boxes means confirmed empty. `crowded` names the classes with too many objects to box.
+        """
+        answered = frozenset(self.classes.names() if classes is None else _listed(classes))
+        return self.store.answers.record(self._row(image), Labels(boxes, answered, frozenset(_listed(crowded))), "api")
+
+    def skip(self, image: PathLike) -> str:
+        """Leave an image unlabelled, and do not ask about it again."""
+        return self.label(image, Boxes(), classes=())
+
+    def undo(self, token: str) -> None:
+        self.store.answers.withdraw(token)
+
+    def labels(self, image: PathLike) -> Labels:
+        return self.store.answers.of(self._row(image))
+
+    def detector(self) -> Detector:
+        """The detector, trained on every answer so far."""
+        from boxhound.workflows.detection import Detector
+        from boxhound.workflows.training import saved_model
+
+        if (model := saved_model(self.store)) is None:
+            trainer = self.loop().trainer
+            model = trainer.train(trainer.refresh())
+        return Detector(model, self.store.features)
+
+    def simulate(
+        self, truth: PathLike, budget: int, strategy: str = "uncertainty", seed: int = 0, batch: int = 1
+    ) -> Simulated:
+        """Run the loop, answered from a label file, until `budget` images are labelled."""
+        from boxhound.workflows.simulation import simulate
+
+        return simulate(self.loop(strategy, seed), Path(truth), budget, batch, self.progress)
+
+    def evaluate(self, images: PathLike | Iterable[PathLike], truth: PathLike) -> Evaluation:
+        from boxhound.workflows.evaluation import evaluate
+
+        return evaluate(self.detector(), _listed(images), Path(truth), self.progress)
+
+    def learning_curve(self) -> Curve:
+        from boxhound.workflows.curve import CurveMaker
+
+        return CurveMaker(self.pool).curve()
+
+    def import_labels(self, path: PathLike, classes: Sequence[str] | None = None) -> Imported:
+        from boxhound.workflows.importing import import_labels
+
+        return import_labels(self.store, Path(path), _listed(classes or ()))
+
+    def export(self, out: PathLike, format: str = "coco", classes: Sequence[str] | None = None) -> Exported:
+        from boxhound.workflows.exporting import export_labels
+
+        return export_labels(self.store, Path(out), format, _listed(classes or ()), self.progress)
+
+    def loop(self, strategy: str = "uncertainty", seed: int = 0) -> Loop:
+        """Kept between calls, so that retraining starts warm."""
+        from boxhound.workflows.loop import Loop
+
+        if (strategy, seed) not in self._loops:
+            self._loops = {(strategy, seed): Loop(self.pool, strategy, seed, self.progress)}
+        return self._loops[strategy, seed]
+
+    def _row(self, image: PathLike) -> ImageRow:
+        try:
+            return self.store.images.get(digest(read_bytes(image)))
+        except (NotFoundError, UnreadableImageError) as error:
+            raise NotFoundError(f"{image} is not an image of this project. Check the path, or add it first.") from error
+
+
+def _listed(items: Any) -> list[Any]:
+    return [items] if isinstance(items, str | os.PathLike) else list(items)

@@ -1,0 +1,51 @@
+"""A project folder on disk."""
+
+from pathlib import Path
+
+from boxhound.errors import BoxhoundError
+from boxhound.store.answers import Answers
+from boxhound.store.classes import Classes
+from boxhound.store.database import Database
+from boxhound.store.images import Images
+
+DATABASE = "boxhound.sqlite"
+_CACHE_TAG = "Signature: 8a477f597d28d172789f06886806bc55\n# Boxhound can rebuild everything in this folder.\n"
+
+
+class Store:
+    def __init__(self, folder: Path, create: bool = False, features: str = "pretrained") -> None:
+        self.folder = folder.expanduser().resolve()
+        if not create and not self.exists(self.folder):
+            raise BoxhoundError(
+                f"There is no project in {self.folder}. Name one with -p, or start one with 'boxhound learn'."
+            )
+        if self.folder.is_file():
+            raise BoxhoundError(f"{self.folder} is a file. Name a folder for the project.")
+        self.folder.mkdir(parents=True, exist_ok=True)
+        self.database = Database(self.folder / DATABASE, features)
+        self.uuid: str = self.database.value("SELECT uuid FROM project")
+        self.features: str = self.database.value("SELECT features FROM project")
+        self.classes = Classes(self.database)
+        self.images = Images(self.database, self.folder)
+        self.answers = Answers(self.database, self.classes)
+
+    @staticmethod
+    def exists(folder: Path) -> bool:
+        return (folder.expanduser() / DATABASE).is_file()
+
+    @property
+    def revision(self) -> int:
+        return self.database.value("SELECT revision FROM project")
+
+    @property
+    def own_images(self) -> Path:
+        """Where images go that have no home of their own, such as those dropped on the page."""
+        return self.folder / "boxhound-images"
+
+    def cache(self, name: str) -> Path:
+        """The path for a file that can be rebuilt."""
+        tag = self.folder / "boxhound-cache" / "CACHEDIR.TAG"
+        if not tag.exists():
+            tag.parent.mkdir(exist_ok=True)
+            tag.write_text(_CACHE_TAG, encoding="ascii")
+        return tag.with_name(name)

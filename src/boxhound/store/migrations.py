@@ -1,0 +1,61 @@
+"""The database's format, as numbered steps. A released step is never edited: add another."""
+
+MIGRATIONS: list[tuple[str, ...]] = [
+    (
+        # `revision` counts changes to classes and answers, so that anything derived from them can tell it is stale.
+        """CREATE TABLE project (
+            uuid TEXT NOT NULL,
+            features TEXT NOT NULL,
+            revision INTEGER NOT NULL DEFAULT 0
+        )""",
+        # Merging and removing only mark a class, so no answer is ever rewritten.
+        """CREATE TABLE classes (
+            id INTEGER PRIMARY KEY,
+            name TEXT NOT NULL,
+            description TEXT NOT NULL DEFAULT '',
+            merged_into INTEGER REFERENCES classes,
+            removed INTEGER NOT NULL DEFAULT 0
+        )""",
+        # An image is its bytes. Its id is also its slot in the features file.
+        """CREATE TABLE images (
+            id INTEGER PRIMARY KEY,
+            sha256 TEXT NOT NULL UNIQUE,
+            name TEXT NOT NULL,
+            width INTEGER NOT NULL,
+            height INTEGER NOT NULL
+        )""",
+        # Paths inside the project folder are relative to it.
+        """CREATE TABLE files (
+            path TEXT PRIMARY KEY,
+            image_id INTEGER NOT NULL REFERENCES images,
+            size INTEGER NOT NULL,
+            modified_ns INTEGER NOT NULL
+        )""",
+        "CREATE INDEX files_by_image ON files (image_id)",
+        "CREATE TABLE folders (path TEXT PRIMARY KEY)",
+        # An answer with no row in answer_classes is a skip.
+        """CREATE TABLE answers (
+            id INTEGER PRIMARY KEY,
+            token TEXT NOT NULL UNIQUE,
+            image_id INTEGER NOT NULL REFERENCES images,
+            source TEXT NOT NULL,
+            created TEXT NOT NULL DEFAULT (strftime('%Y-%m-%dT%H:%M:%fZ', 'now')),
+            withdrawn INTEGER NOT NULL DEFAULT 0
+        )""",
+        "CREATE INDEX answers_by_image ON answers (image_id)",
+        """CREATE TABLE answer_classes (
+            answer_id INTEGER NOT NULL REFERENCES answers,
+            class_id INTEGER NOT NULL REFERENCES classes,
+            crowded INTEGER NOT NULL,
+            PRIMARY KEY (answer_id, class_id)
+        ) WITHOUT ROWID""",
+        """CREATE TABLE boxes (
+            answer_id INTEGER NOT NULL,
+            class_id INTEGER NOT NULL,
+            x1 REAL NOT NULL, y1 REAL NOT NULL, x2 REAL NOT NULL, y2 REAL NOT NULL,
+            truncated INTEGER NOT NULL, unusual INTEGER NOT NULL, difficult INTEGER NOT NULL,
+            FOREIGN KEY (answer_id, class_id) REFERENCES answer_classes
+        )""",
+        "CREATE INDEX boxes_by_answer ON boxes (answer_id, class_id)",
+    ),
+]

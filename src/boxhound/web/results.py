@@ -1,0 +1,92 @@
+"""Routes for what has come of the answers: review, progress, trying a photo, and export."""
+
+import base64
+import shutil
+import tempfile
+import threading
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Query, Request
+from fastapi.responses import FileResponse
+from starlette.background import BackgroundTask
+from starlette.concurrency import run_in_threadpool
+
+from boxhound.boxes import Boxes
+from boxhound.detector.model import DEFAULT_MIN_SCORE
+from boxhound.images import load_image, to_jpeg
+from boxhound.web.shapes import Json, boxes_json, class_ids, image_json
+from boxhound.workflows.curve import CurveMaker
+from boxhound.workflows.detection import Detector
+from boxhound.workflows.exporting import export_labels
+from boxhound.workflows.live import LiveLoop
+from boxhound.workflows.review import Doubt, doubts
+
+_LEAST_TRIED_SCORE = 0.02  # the page has a slider
+
+
+def routes(live: LiveLoop) -> APIRouter:
+    router, store = APIRouter(), live.store
+    curves, one_at_a_time = CurveMaker(live.pool), threading.Lock()
+    judged: dict[str, dict[int, Doubt]] = {}
+
+    @router.get("/review")
+    def review(
+        order: Literal["doubt", "newest"] = "doubt",
+        offset: Annotated[int, Query(ge=0)] = 0,
+        limit: Annotated[int, Query(ge=1, le=200)] = 48,
+    ) -> Json:
+        nonlocal judged
+        turn = live.settled()
+        labels = turn.known.labels
+        doubt = judged.get(turn.known.stamp) or doubts(live.pool, turn.model, labels)
+        judged = {turn.known.stamp: doubt}
+        ids = sorted(labels, key=lambda image: -doubt[image].amount) if order == "doubt" else list(labels)[::-1]
+
+        def card(number: int) -> Json:
+            image, given, (amount, reason, where) = turn.images[number], labels[number], doubt[number]
+            marked = Boxes.from_rows([where] if where else []).scaled(image.width, image.height)
+            return image_json(image) | {
+                "boxes": boxes_json(turn, given.boxes.scaled(image.width, image.height)),
+                "answered": class_ids(turn, given.answered),
+                "crowded": class_ids(turn, given.crowded),
+                "doubt": {"amount": amount, "reason": reason, "boxes": boxes_json(turn, marked)},
+            }
+
+        return {"total": len(ids), "images": [card(image) for image in ids[offset : offset + limit]]}
+
+    @router.get("/progress")
+    def progress() -> Json:
+        with one_at_a_time:
+            return asdict(curves.curve()) | {"counts": store.answers.tally()}
+
+    @router.post("/detect")
+    async def detect(request: Request) -> Json:
+        return await run_in_threadpool(try_photo, await request.body())
+
+    def try_photo(content: bytes) -> Json:
+        turn = live.settled()
+        boxes = Detector(turn.model, store.features).detect(content, _LEAST_TRIED_SCORE)
+        size = load_image(content, least_side=1)
+        return {
+            "width": size.width,
+            "height": size.height,
+            "picture": "data:image/jpeg;base64," + base64.b64encode(to_jpeg(content, 1600)).decode(),
+            "boxes": boxes_json(turn, boxes, scored=True),
+            "min_score": DEFAULT_MIN_SCORE,
+        }
+
+    @router.get("/export")
+    def export(images: bool = True) -> FileResponse:
+        scratch = Path(tempfile.mkdtemp(prefix="boxhound-"))
+        out = scratch / ("boxhound-coco.zip" if images else "boxhound-coco.json")
+        try:
+            report = export_labels(store, out, "coco")
+        except BaseException:
+            shutil.rmtree(scratch)
+            raise
+        headers = {"X-Images": str(report.images), "X-Left-Out": str(report.incomplete)}
+        return FileResponse(out, filename=out.name, headers=headers, background=BackgroundTask(shutil.rmtree, scratch))
+
+    return router

@@ -1,0 +1,1 @@
+"""The jobs that join the store, the encoders and the algorithms."""

@@ -1,0 +1,68 @@
+"""Score a detector against labelled images."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from boxhound.boxes import Boxes, Floats
+from boxhound.detector.metrics import Ranking, coco_average_precisions, match_voc
+from boxhound.errors import BoxhoundError
+from boxhound.formats.pictures import plot_precision
+from boxhound.formats.table import read_labels
+from boxhound.images import find_images
+from boxhound.parallel import Progress, silent
+from boxhound.workflows.detection import Detector
+from boxhound.workflows.truth import Problems, Truth
+
+MEASURES = ("voc_ap", "coco_ap", "coco_ap50", "coco_ap75")
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """Each AP runs from 0 to 100. A class with no object in the images has None, and is not in the mean."""
+
+    images: int
+    classes: dict[str, dict[str, Any]]  # "objects", and each of MEASURES
+    mean: dict[str, float]
+    problems: Problems
+    curves: dict[str, tuple[Floats, Floats]] = field(repr=False)  # recall and precision
+
+    def plot(self, path: str | os.PathLike[str]) -> None:
+        plot_precision(self.curves, {name: self.classes[name]["voc_ap"] for name in self.curves}, Path(path))
+
+
+def evaluate(
+    detector: Detector, paths: Iterable[str | os.PathLike[str]], truth_path: Path, progress: Progress = silent
+) -> Evaluation:
+    """Only images that the truth file names are scored: the others are unlabelled, not empty."""
+    truth, files = Truth(truth_path, read_labels(truth_path), detector.classes), find_images(paths)
+    entries = {files[position]: entry for entry, position in truth.pairs(files)}
+    by_class: dict[str, list[tuple[Boxes, Boxes]]] = {name: [] for name in detector.classes}
+    count = 0
+    for found in detector.detect_files(entries, min_score=0, progress=progress):
+        if found.error:
+            truth.note("are for an unreadable image", [f"{found.path} ({found.error})"])
+        elif labels := truth.fitted(entries[found.path], found.width, found.height):
+            count += 1
+            for name in filter(labels.complete, by_class):
+                by_class[name].append((found.boxes.of(name), labels.boxes.of(name)))
+    if not count:
+        truth.refuse()
+
+    classes, curves = {}, {}
+    for name, images in by_class.items():
+        ranking = Ranking([match_voc(*image) for image in images])
+        classes[name] = {"objects": int(ranking.objects.sum()), **dict.fromkeys(MEASURES)}
+        if ranking.objects.any():
+            coco = coco_average_precisions(images)
+            values = [ranking.average_precision(), float(np.mean(coco)), *coco[[0, 5]].tolist()]
+            classes[name] |= {measure: 100 * value for measure, value in zip(MEASURES, values, strict=True)}
+            curves[name] = ranking.curve()
+    if not curves:
+        raise BoxhoundError(f"{truth_path} has no object of the project's classes in these images. Use other images.")
+    mean = {measure: float(np.mean([classes[name][measure] for name in curves])) for measure in MEASURES}
+    return Evaluation(count, classes, mean, dict(truth.problems), curves)

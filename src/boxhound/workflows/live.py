@@ -1,0 +1,182 @@
+"""The loop, kept running behind a person who is labelling: one thread encodes, and one retrains."""
+
+import logging
+import threading
+from collections.abc import Callable, Collection, Iterable
+from contextlib import suppress
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from time import perf_counter
+
+from boxhound.errors import BoxhoundError, StorageError
+from boxhound.features.encoders import get_encoder
+from boxhound.features.words import embed_names
+from boxhound.parallel import Progress, silent
+from boxhound.store.images import ImageRow
+from boxhound.workflows.ingest import Added, add_files
+from boxhound.workflows.loop import Loop, Turn
+from boxhound.workflows.pool import Pool
+from boxhound.workflows.training import stamp
+
+_log = logging.getLogger(__name__)
+
+_POLL_SECONDS = 1.0  # for changes made by another process
+_ENOUGH_TO_CHOOSE = 8
+
+
+class _Stopped(BaseException):
+    """Unwinds a worker. Not an `Exception`, so that nothing on the way mistakes it for a fault."""
+
+
+class LiveLoop:
+    """Use it as a context manager. Nothing here waits for training, except `settled`."""
+
+    def __init__(self, pool: Pool, strategy: str = "uncertainty", progress: Progress = silent) -> None:
+        self.pool = pool
+        self.store = pool.store
+        self.turn: Turn | None = None
+        self.turns = 0  # that changed the model
+        self.turn_seconds = 0.0
+        self.activity: tuple[str, int, int] | None = None
+        self.unreadable: dict[str, str] = {}
+        self.errors: dict[str, str] = {}  # the latest, by the work that failed
+
+        self._show = progress
+        self._loop = Loop(pool, strategy, progress=self._progress)
+        self._waiting: list[Path] = []
+        self._encoding = False
+        self._seen: object = None
+        self._changed = threading.Condition()
+        self._stopping = False
+        self._threads = [threading.Thread(target=self._run, args=[w], daemon=True) for w in (self._encode, self._train)]
+
+    def __enter__(self) -> "LiveLoop":
+        for thread in self._threads:
+            thread.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stopping = True
+        self.wake()
+        for thread in self._threads:
+            thread.join(10)
+
+    @property
+    def encoding(self) -> bool:
+        return self._encoding or bool(self._waiting)
+
+    def load_models(self) -> None:
+        """Fetch and start the networks. Called before starting, a failure is raised, and not only shown."""
+        get_encoder(self.store.features, self._progress)
+        if classes := self.store.classes.all():
+            embed_names([each.prompt for each in classes], self._progress)
+
+    def add(self, files: Iterable[Path]) -> None:
+        with self._changed:
+            self._waiting += files
+            self._changed.notify_all()
+
+    def wake(self) -> None:
+        """Say that answers or classes have changed."""
+        with self._changed:
+            self._changed.notify_all()
+
+    def current(self) -> Turn | None:
+        """The latest turn, if it is for the classes that the project has now."""
+        turn = self.turn
+        return turn if turn and list(turn.known.classes) == self.store.classes.all() else None
+
+    def is_settled(self) -> bool:
+        return self.turn is not None and self.turn.known.stamp == stamp(self.store)
+
+    def settled(self, timeout: float = 300) -> Turn:
+        """Wait for a model that has learned from every answer so far."""
+        self.store.classes.required()
+        wanted = self.store.revision
+
+        def ready() -> bool:
+            return self.turn is not None and self.turn.known.revision >= wanted
+
+        with self._changed:
+            self._changed.notify_all()
+            self._changed.wait_for(lambda: ready() or "training" in self.errors or self._stopping, timeout)
+        if self.turn is None or not ready():
+            raise StorageError(self.errors.get("training", "The detector is still training. Try again in a moment."))
+        return self.turn
+
+    def next_images(self, turn: Turn, count: int, taken: Collection[int], skipped_too: bool = False) -> list[ImageRow]:
+        """The next to ask about, besides those `taken` already and those answered since the turn."""
+        if self.encoding and len(turn.images) < _ENOUGH_TO_CHOOSE:
+            return []
+        answers = self.store.answers
+        order = turn.order(
+            {*taken, *answers.images_since(turn.known.last_answer)}, () if skipped_too else answers.skipped()
+        )
+        return list(islice(filter(self._showable, order), count))
+
+    def _showable(self, image: ImageRow) -> bool:
+        if not (present := bool(self.store.images.locate(image))):
+            self.unreadable[image.name] = "it has been moved or changed; add the folder where it is now"
+        return present
+
+    def _run(self, work: Callable[[], None]) -> None:
+        with suppress(_Stopped):
+            work()
+
+    def _encode(self) -> None:
+        self._attempt("encoding", self.load_models)
+        while True:
+            self.activity = None
+            self._wait_for(lambda: self._waiting)
+            with self._changed:
+                self._encoding, files, self._waiting = True, self._waiting, []
+            self._attempt(
+                "encoding", partial(add_files, self.pool, files, self._progress, Added(unreadable=self.unreadable))
+            )
+            self._encoding = False
+            self.wake()
+
+    def _train(self) -> None:
+        def now() -> object:
+            return stamp(self.store), self.store.images.last_id(), self.encoding
+
+        def turn() -> None:
+            start, before = perf_counter(), self.turn
+            self.turn = after = self._loop.turn()
+            if before is None or before.model is not after.model:
+                self.turns, self.turn_seconds = self.turns + 1, perf_counter() - start
+
+        while True:
+            self._wait_for(lambda: now() != self._seen)
+            self._seen = now()
+            if self.store.classes.all():
+                self._attempt("training", turn)
+            self.wake()
+
+    def _wait_for(self, condition: Callable[[], object]) -> None:
+        with self._changed:
+            while not self._stopping and not condition():
+                self._changed.wait(_POLL_SECONDS)
+        if self._stopping:
+            raise _Stopped
+
+    def _attempt(self, name: str, work: Callable[[], object]) -> None:
+        """A failure is shown, and the thread lives on: answers must still be saved."""
+        try:
+            work()
+            self.errors.pop(name, None)
+        except Exception as error:
+            expected = isinstance(error, BoxhoundError | OSError)
+            message = str(error) if expected else f"{name.capitalize()} failed: {error!r}"
+            if self.errors.get(name) != message:
+                _log.error("%s", message, exc_info=not expected)
+            self.errors[name] = message
+
+    def _progress(self, stage: str, done: int, total: int) -> None:
+        if self._stopping:
+            raise _Stopped
+        self.activity = (stage, done, total) if done < total else None
+        self._show(stage, done, total)
+        if done == _ENOUGH_TO_CHOOSE:
+            self.wake()

@@ -1,0 +1,34 @@
+"""What to show with an image: the boxes to accept, and the windows that a click can take."""
+
+import numpy as np
+
+from boxhound.boxes import Boxes, Labels, iou
+from boxhound.detector.model import DEFAULT_MIN_SCORE
+from boxhound.detector.suppression import suppress
+from boxhound.store.images import ImageRow
+from boxhound.workflows.loop import Turn
+from boxhound.workflows.pool import Pool
+
+_FEW_OBJECTS = 5
+_SHARE_OF_BEST = 0.6
+
+
+def suggest(pool: Pool, turn: Turn, image: ImageRow, known: Labels) -> Boxes:
+    """Boxes for the classes that the image is not labelled for."""
+    # Scores from a name alone can all be low, so at first the best in the pool are offered whatever they score.
+    least = {
+        name: min(DEFAULT_MIN_SCORE, _SHARE_OF_BEST * float(best) if turn.known.objects[name] < _FEW_OBJECTS else 1)
+        for name, best in zip(turn.known.names, turn.best_scores, strict=True)
+    }
+    found = turn.model.detect(pool.read([image.id]), min(least.values())).scaled(image.width, image.height)
+    found = found[np.array([box.label not in known.answered and box.score >= least[box.label] for box in found], bool)]
+    # Two boxes on one object hide each other, and Enter would accept both.
+    repeats = np.triu(iou(found.xyxy, found.xyxy) > 0.7, 1).any(axis=0)
+    return found[~repeats & ~(iou(found.xyxy, known.boxes.xyxy) > 0.6).any(axis=1)]
+
+
+def clickable(pool: Pool, turn: Turn, image: ImageRow, name: str) -> Boxes:
+    """Every distinct window for a class, however low its score, best first."""
+    boxes, logits = (each[turn.model.classes.index(name)] for each in turn.model.candidates(pool.read([image.id])))
+    rows, scores = suppress(boxes, logits, float(logits.min()))
+    return Boxes(boxes[rows], np.full(len(rows), name), scores).scaled(image.width, image.height)

@@ -1,0 +1,98 @@
+"""Fit a label file to the images and classes at hand, and account for whatever does not fit."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from boxhound.boxes import Boxes, Labels
+from boxhound.errors import BoxhoundError
+from boxhound.formats.label_set import LabelledImage, LabelSet
+from boxhound.formats.matching import pair_up
+from boxhound.store import Store
+from boxhound.store.classes import name_key
+from boxhound.store.images import ImageRow
+
+# The names of the images concerned, by what is wrong.
+Problems = dict[str, list[str]]
+
+
+@dataclass
+class Truth:
+    """A label file, read as labels for `classes`. Its other classes are ignored."""
+
+    path: Path
+    labels: LabelSet
+    classes: Sequence[str]
+    problems: Problems = field(default_factory=lambda: defaultdict(list))
+
+    def __post_init__(self) -> None:
+        ours = {name_key(name): name for name in self.classes}
+        self._names = {name: ours[name_key(name)] for name in self.labels.classes if name_key(name) in ours}
+        if missing := [name for name in self.classes if name not in self._names.values()]:
+            raise BoxhoundError(
+                f'{self.path} has no class "{missing[0]}". It has: {some_of(self.labels.classes, 25)}. '
+                "Rename the project's class to match, or use another file."
+            )
+
+    def pairs(self, paths: Sequence[Path], hashes: Sequence[str] = ()) -> list[tuple[LabelledImage, int]]:
+        """Each entry that names one of `paths`, with its position there."""
+        pairing = pair_up(self.labels.images, paths, hashes)
+        self.note("match no image", pairing.unmatched)
+        self.note("could be more than one image, or disagree about one", pairing.ambiguous)
+        if pairing.ambiguous and not pairing.pairs:
+            self.refuse()
+        if not pairing.pairs:
+            raise BoxhoundError(
+                f"{self.path} matches none of the images: it names {some_of(pairing.unmatched)}, and the images are "
+                f"{some_of([path.name for path in paths])}. Use the labels that belong to these images."
+            )
+        return pairing.pairs
+
+    def fitted(self, entry: LabelledImage, width: int, height: int) -> Labels | None:
+        """The entry's labels for an image of this size, or None if they were made on another size."""
+        if entry.width and entry.height and max(abs(entry.width - width), abs(entry.height - height)) > 1:
+            sizes = f"{entry.width} x {entry.height} in the labels, {width} x {height} upright"
+            self.note("are for an image of another size", [f"{entry.name} ({sizes})"])
+            return None
+        given = entry.labels.only(self._names)
+        names = [self._names[name] for name in given.boxes.labels.tolist()]
+        boxes = Boxes(given.boxes.xyxy, names, flags=given.boxes.flags).clipped(width, height)
+        if len(boxes) < len(names):
+            self.note("have a box with no area inside the image", [entry.name])
+        # Losing its only box must not turn an image into a confirmed empty one.
+        answered = {self._names[name] for name in given.answered} - (set(names) - set(boxes.labels.tolist()))
+        return Labels(boxes, frozenset(answered), frozenset({self._names[name] for name in given.crowded} & answered))
+
+    def for_project(self, store: Store) -> dict[ImageRow, Labels]:
+        files = store.images.all_paths()
+        if not files:
+            raise BoxhoundError("This project has no images yet. Add them first, with 'boxhound add FOLDER'.")
+        found: dict[ImageRow, Labels] = {}
+        pairs = self.pairs([path for path, _ in files], [image.sha256 for _, image in files])
+        # Identical files are one image. If their labels differ, the fullest are likeliest to be complete.
+        for entry, position in sorted(pairs, key=lambda pair: -len(pair[0].labels.boxes)):
+            image = files[position][1]
+            labels = self.fitted(entry, image.width, image.height)
+            if labels and labels.answered and found.setdefault(image, labels) != labels:
+                self.note("are for a copy of an image whose other labels were used", [entry.name])
+        if not found:
+            self.refuse()
+        return dict(sorted(found.items(), key=lambda item: item[0].id))
+
+    def note(self, problem: str, names: Sequence[str]) -> None:
+        if names:
+            self.problems[problem] += names
+
+    def refuse(self) -> None:
+        raise BoxhoundError(f"Nothing in {self.path} can be used. {' '.join(describe(self.problems))} Mend the file.")
+
+
+def describe(problems: Problems) -> list[str]:
+    return [f"{len(names)} of its entries {problem}: {some_of(names)}." for problem, names in problems.items()]
+
+
+def some_of(names: Iterable[str], most: int = 3) -> str:
+    listed = list(names)
+    more = f" and {len(listed) - most} more" if len(listed) > most else ""
+    return (", ".join(listed[:most]) or "nothing") + more
