@@ -1,0 +1,133 @@
+// The project: export, more images, and its classes.
+
+import { api, events, refreshState, request, state } from "../api.js";
+import { button, counted, h, openDialog, reporting, show, toast } from "../dom.js";
+import { outbox } from "../outbox.js";
+import { dropZone, folderField, upload } from "../sources.js";
+
+const change = reporting(async (...call) => {
+  await outbox.flush();
+  await api(...call);
+  await refreshState();
+});
+
+const form = (submit, ...children) =>
+  h("form", { class: "row", onsubmit: (event) => (event.preventDefault(), submit()) }, children);
+
+export function projectView(signal) {
+  const [classes, skipped] = [h("div", { class: "stack" }), h("div", { class: "muted" })];
+  let drawn = "";
+
+  function render() {
+    const { unreadable, unreadable_count: count } = state;
+    const lines = unreadable.map(([path, reason]) => h("li", {}, `${path}: ${reason}`));
+    show(skipped, count > 0 && [h("p", {}, `${counted(count, "file")} could not be used:`), h("ul", {}, lines)]);
+    if (drawn === JSON.stringify(state.classes)) return;
+    drawn = JSON.stringify(state.classes);
+    show(classes, state.classes.map(classRow), classRow());
+  }
+
+  events.addEventListener("change", render, { signal });
+  render();
+  const [folderRow, folder] = folderField();
+  const addFolder = () => folder.value.trim() && change("POST", "folders", { path: folder.value });
+  const section = (title, ...children) => h("section", { class: "sheet stack" }, h("h2", {}, title), children);
+  return h(
+    "div",
+    { class: "page" },
+    h("h1", {}, "Project"),
+    h("p", { class: "muted path" }, state.folder),
+    section(
+      "Export",
+      h(
+        "p",
+        { class: "muted" },
+        "The labelled images as a COCO data set. To run the detector on a folder: ",
+        h("code", {}, "boxhound detect FOLDER -o boxes.csv"),
+      ),
+      h(
+        "div",
+        { class: "row" },
+        button("Download images and labels", () => download(true), { class: "primary" }),
+        button("Labels only", () => download(false)),
+      ),
+    ),
+    section(
+      "Add images",
+      form(addFolder, folderRow, h("button", {}, "Add folder")),
+      dropZone("or drop images here", upload),
+      skipped,
+    ),
+    section(
+      "Classes",
+      h("p", { class: "muted" }, "The detector starts from the description, or else from the name."),
+      classes,
+    ),
+  );
+}
+
+const download = reporting(async (images) => {
+  await outbox.flush();
+  const response = await request("GET", `export?images=${images}`);
+  const href = URL.createObjectURL(await response.blob());
+  h("a", { href, download: `boxhound-coco.${images ? "zip" : "json"}` }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60000);
+  const [count, left] = ["X-Images", "X-Left-Out"].map((name) => Number(response.headers.get(name)));
+  toast(`Exported ${counted(count, "image")}.${left ? ` Left out ${left} labelled for only some classes.` : ""}`);
+});
+
+/** A row to change a class in, or with none given, to add one. */
+function classRow(known) {
+  const name = h("input", {
+    value: known?.name,
+    placeholder: "New class",
+    "aria-label": known ? "Name" : "New class",
+    required: true,
+  });
+  const description = h("input", {
+    value: known?.description,
+    placeholder: "Description",
+    "aria-label": "Description",
+  });
+  const values = () => ({ name: name.value, description: description.value });
+  const swatch = h("span", { class: "swatch", style: { "--colour": known?.colour ?? "transparent" } });
+  if (!known)
+    return form(() => change("POST", "classes", [values()]), swatch, name, description, h("button", {}, "Add class"));
+
+  const others = state.classes.filter(({ id }) => id !== known.id);
+  return form(
+    () => change("PUT", `classes/${known.id}`, values()),
+    swatch,
+    name,
+    description,
+    h("button", {}, "Save"),
+    others.length > 0 &&
+      button("Merge…", () =>
+        ask(
+          `Merge “${known.name}”`,
+          "Its boxes go to the class you choose. This cannot be undone.",
+          others.map((other) => [`Into “${other.name}”`, "POST", `classes/${known.id}/merge`, { into: other.id }]),
+        ),
+      ),
+    button("Remove…", () =>
+      ask(`Remove “${known.name}”`, "Adding it again brings its labels back.", [
+        ["Remove", "DELETE", `classes/${known.id}`],
+      ]),
+    ),
+  );
+}
+
+/** Each choice is its text, followed by the request that it makes. */
+function ask(title, text, choices) {
+  const buttons = choices.map(([label, ...call]) => button(label, () => (dialog.close(), change(...call))));
+  const dialog = openDialog(
+    title,
+    h("p", {}, text),
+    h(
+      "div",
+      { class: "row wrap" },
+      button("Cancel", () => dialog.close()),
+      buttons,
+    ),
+  );
+}
