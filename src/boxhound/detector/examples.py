@@ -10,7 +10,7 @@ from boxhound.detector.suppression import suppress
 from boxhound.detector.windows import Array
 
 # A window's target rises from 0 to 1 between these overlaps with an object.
-_WRONG, _RIGHT = 0.4, 0.75
+_WRONG, _RIGHT = 0.4, 0.7
 _NEAR_DIFFICULT = 0.3
 
 

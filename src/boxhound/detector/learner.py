@@ -24,7 +24,7 @@ _MOST_ROUNDS = 12
 _SETTLED = 0.02  # mining ends when the new negatives carry less than this share of the error
 
 # The penalty on what is learned, from a useless name to one that already works.
-_LEAST_PENALTY, _MOST_PENALTY = 4.0, 100.0
+_LEAST_PENALTY, _MOST_PENALTY = 6.0, 200.0
 
 
 class _Active(NamedTuple):
@@ -130,9 +130,12 @@ class Learner:
     def _penalty(self, column: int) -> float:
         """A few labels can spoil a name that works, so the better it has done, the less the model may stray."""
         ranking = Ranking([matches for each in self._examples.values() if (matches := each.name_matches[column])])
-        objects = ranking.objects.sum()
-        quality = (np.nan_to_num(ranking.average_precision()) * objects + 0.7 * 2) / (objects + 2)
-        return _LEAST_PENALTY * (_MOST_PENALTY / _LEAST_PENALTY) ** np.clip((quality - 0.3) / 0.5, 0, 1)
+        # Crowds are the name's hardest case and the loop's first choice, so their objects count for less.
+        measured = np.nan_to_num(ranking.average_precision(1 / np.sqrt(np.maximum(ranking.objects, 1))))
+        # Until a few images have tested it, a name that scores anything highly is presumed to work.
+        presumed, images = min(0.8, ranking.scores.max(initial=0) + 0.2), np.count_nonzero(ranking.objects)
+        quality = (measured * images + presumed * 4) / (images + 4)
+        return _LEAST_PENALTY * (_MOST_PENALTY / _LEAST_PENALTY) ** np.interp(quality, (0.3, 0.65), (0, 1))
 
     def _fit_moves(self, column: int) -> NDArray[np.floating]:
         examples = [each for each in self._examples.values() if len(each.moves[column])]

@@ -30,7 +30,7 @@ def fit_logistic(
         loss, gradient = _loss(rows, chosen, targets, name_logits, weights.astype(np.float32))
         return loss + penalties @ weights**2 / 2, gradient + penalties * weights
 
-    options = {"maxiter": 300, "ftol": 1e-4, "maxcor": 20}
+    options = {"maxiter": 300, "ftol": 1e-6, "maxcor": 20}
     return minimize(objective, start, jac=True, method="L-BFGS-B", options=options).x.astype(np.float32)
 
 

@@ -32,8 +32,7 @@ class Linear:
         """The values (images, windows, k), and from the same pass each name's logit (images, windows, names)."""
         count = self.trait.shape[1]
         both = windows.embeddings @ np.hstack([self.embedding, names])
-        cells = windows.cells @ self.cell
-        cells += self.cell_bias
+        cells = np.add(windows.cells @ self.cell, self.cell_bias, order="C")
         values = region_sums(cells.reshape(*cells.shape[:2], len(REGIONS), count), windows.boxes)
         values += both[:, :, :count] + traits(windows) @ self.trait
         return values, (both[:, :, count:] + windows.shift[:, :, None]) * windows.scale[:, :, None] + NAME_OFFSET

@@ -10,7 +10,7 @@ from boxhound.detector.space import STEP
 from boxhound.detector.windows import Array
 
 _PENALTY = 150.0
-_MOST_ROWS = 1000  # the cost is cubic in these
+_MOST_ROWS = 800  # the cost is cubic in these
 
 
 def fit_moves(

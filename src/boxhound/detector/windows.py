@@ -68,21 +68,23 @@ def traits(windows: Windows) -> Array:
 def region_means(cells: Array, boxes: Array) -> Array:
     """The mean of one image's (cells, k) over each region of each box: (boxes, regions, k)."""
     out = np.zeros((1, len(boxes), len(REGIONS), cells.shape[1]), np.float32)
-    _pool(np.ascontiguousarray(cells[None, :, None]), np.ascontiguousarray(boxes[None]), out)
+    _pool(np.ascontiguousarray(cells[None, :, None]), np.ascontiguousarray(boxes[None]), out, cells.shape[1])
     return out[0]
 
 
 def region_sums(cells: Array, boxes: Array) -> Array:
     """Pool each region's own (images, cells, regions, k) scores, and add them up: (images, boxes, k)."""
     out = np.zeros((*boxes.shape[:2], 1, cells.shape[3]), np.float32)
-    _pool(cells, np.ascontiguousarray(boxes), out)
+    # None has numba compile a copy without the innermost loop, which is a third faster for one class.
+    _pool(cells, np.ascontiguousarray(boxes), out, None if cells.shape[3] == 1 else cells.shape[3])
     return out[:, :, 0]
 
 
 @numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
-def _pool(cells: Any, boxes: Any, out: Any) -> None:
+def _pool(cells: Any, boxes: Any, out: Any, channels: int | None) -> None:
     """Exact area means from integral images. A region axis of length 1, in or out, is shared by all regions."""
-    images, count, maps, depth = cells.shape
+    images, count, maps, _ = cells.shape
+    depth = 1 if channels is None else channels
     side, windows = round(count**0.5), boxes.shape[1]
     stride = maps * depth
     line = (side + 2) * stride  # a spare row and column, for look-ups at the far edge

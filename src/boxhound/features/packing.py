@@ -18,8 +18,8 @@ _NIBBLE_STEP = 0.335  # in standard deviations: the best even 16-level quantiser
 
 
 def _factored(width: int, fine: int, coarse: int) -> np.dtype[Any]:
-    """Each row of `codes` holds `fine` bytes and `coarse` nibbles: first the coefficients, then the basis."""
-    codes = ("codes", "u1", (_ROWS + width, fine + coarse // 2))
+    """A line of `codes` is a `fine` component in bytes, or two `coarse` ones in nibbles: coefficients, then axis."""
+    codes = ("codes", "u1", (fine + coarse // 2, _ROWS + width))
     return np.dtype([("steps", "<f4", fine + coarse), ("mean", "<f2", width), codes])
 
 
@@ -62,15 +62,15 @@ class _Packed:
     records: NDArray[np.void]
 
     def __matmul__(self, weights: NDArray[np.float32]) -> NDArray[np.float32]:
-        out = np.empty((len(self.records), _ROWS, weights.shape[1]), np.float32)
+        out = np.empty((len(self.records), weights.shape[1], _ROWS), np.float32)
         _multiply(self.records["codes"], self.records["steps"], np.ascontiguousarray(weights.T, np.float32), out)
-        out += (self.records["mean"].astype(np.float32) @ weights)[:, None]
-        return out
+        out += (self.records["mean"].astype(np.float32) @ weights)[:, :, None]
+        return out.swapaxes(1, 2)
 
 
 def _factor(rows: NDArray[np.float32], record: Any) -> None:
     rank = len(record["steps"])
-    fine = 2 * record["codes"].shape[1] - rank
+    fine = 2 * len(record["codes"]) - rank
     record["mean"] = rows.mean(axis=0)
     centred = rows - record["mean"]
     scatter = centred.T @ centred
@@ -85,7 +85,7 @@ def _factor(rows: NDArray[np.float32], record: Any) -> None:
 
     both = np.vstack([levels, basis_levels])
     low, high = np.hsplit((both[:, fine:] + 7.5).astype(np.uint8), 2)
-    record["codes"] = np.hstack([(both[:, :fine] + 127.5).astype(np.uint8), low | high << 4])
+    record["codes"] = np.hstack([(both[:, :fine] + 127.5).astype(np.uint8), low | high << 4]).T
 
 
 def _quantise(columns: NDArray[Any], fine: int) -> tuple[NDArray[Any], NDArray[Any]]:
@@ -98,26 +98,29 @@ def _quantise(columns: NDArray[Any], fine: int) -> tuple[NDArray[Any], NDArray[A
 
 @numba.njit(cache=True, nogil=True, fastmath=True)
 def _multiply(codes: Any, steps: Any, weights: Any, out: Any) -> None:
-    """out = coefficients @ (basis.T @ weights.T), unpacking a slab at a time so that it stays in cache."""
-    slab, rank, size = 64, steps.shape[1], codes.shape[2]
-    pairs = rank - size
-    fine = size - pairs
-    levels = np.empty((slab, rank), np.float32)
+    """out = (weights @ axes.T * steps) @ coefficients, for each image, unpacked into buffers that stay in cache."""
+    rank, lines = steps.shape[1], codes.shape[1]
+    coefficients, axes = np.empty((rank, _ROWS), np.float32), np.empty((rank, weights.shape[1]), np.float32)
     for image in range(len(codes)):
         packed = np.ascontiguousarray(codes[image])
-        inner = np.zeros((len(weights), rank), np.float32)
-        for start in range(len(packed) - slab, -1, -slab):  # the basis comes last, and is needed first
-            for row in range(slab):
-                source, target = packed[start + row], levels[row]
-                for at in range(fine):
-                    target[at] = np.float32(source[at]) - np.float32(127.5)
-                nibbles, low, high = source[fine:], target[fine:size], target[size:]
-                for at in range(pairs):
-                    low[at] = np.float32(np.uint8(nibbles[at] & 15)) - np.float32(7.5)
-                    high[at] = np.float32(np.uint8(nibbles[at] >> 4)) - np.float32(7.5)
-            if start >= _ROWS:
-                inner += np.ascontiguousarray(weights[:, start - _ROWS : start - _ROWS + slab]) @ levels
-                if start == _ROWS:
-                    inner *= steps[image]
-            else:
-                np.dot(levels, inner.T, out[image, start : start + slab])
+        for line in range(lines):
+            _unpack(packed[line, :_ROWS], coefficients, line, lines)
+            _unpack(packed[line, _ROWS:], axes, line, lines)
+        if len(weights) > 2:
+            np.dot(weights @ axes.T * steps[image], coefficients, out[image])
+        else:  # BLAS copies its operands for a matrix product, which would cost more than the sums
+            for row in range(len(weights)):
+                np.dot(axes @ weights[row] * steps[image], coefficients, out[image, row])
+
+
+@numba.njit(cache=True, nogil=True, fastmath=True)
+def _unpack(codes: Any, levels: Any, line: int, lines: int) -> None:
+    pairs, low = len(levels) - lines, levels[line]
+    if line < lines - pairs:
+        for at in range(len(codes)):
+            low[at] = np.float32(codes[at]) - np.float32(127.5)
+    else:
+        high = levels[line + pairs]
+        for at in range(len(codes)):
+            low[at] = np.float32(np.uint8(codes[at] & 15)) - np.float32(7.5)
+            high[at] = np.float32(np.uint8(codes[at] >> 4)) - np.float32(7.5)
