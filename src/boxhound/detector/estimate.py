@@ -28,36 +28,35 @@ class Estimate:
 
 def estimate(rankings: Sequence[Ranking]) -> Estimate | None:
     """From one ranking for each class, all over the same images. None if there is too little to go on."""
-    rankings = [ranking for ranking in rankings if ranking.objects.any()]
-    objects = np.sum([ranking.objects for ranking in rankings], axis=0)
-    images = int(np.count_nonzero(objects))
+    images = int(np.count_nonzero(np.sum([ranking.objects for ranking in rankings], axis=0)))
     if images < LEAST_IMAGES:
         return None
+    seen = [ranking for ranking in rankings if ranking.objects.any()]
     # Whole images are reweighted, since the objects in one are alike. The seed is fixed, so two models' draws pair up.
-    draws = np.random.default_rng(0).exponential(size=(_RESAMPLES, len(objects)))
-    resampled = np.mean([ranking.average_precisions(draws) for ranking in rankings], axis=0)
-    value = float(np.mean([ranking.average_precision() for ranking in rankings]))
-    # Reweighting cannot show a miss that the sample lacks, so the spread is never less than that of a plain count.
-    count = objects.sum() + 4
-    centre = (value * objects.sum() + 2) / count
-    spread = max(_spread(resampled, images), np.sqrt(centre * (1 - centre) / count))
-    reach = _quantile(images) * spread
-    return Estimate(
-        value, max(0.0, min(value, centre) - reach), min(1.0, max(value, centre) + reach), resampled, images
-    )
+    draws = np.random.default_rng(0).exponential(size=(_RESAMPLES, len(seen[0].objects)))
+    resampled = np.array([ranking.average_precisions(draws) for ranking in seen])
+    values = np.array([ranking.average_precision() for ranking in seen])
+
+    # Reweighting cannot show a miss that the sample lacks. So each class is also treated as a count of hits, with one
+    # more hit and one more miss, where objects that share an image count for less.
+    counts = np.array([np.sqrt(ranking.objects).sum() for ranking in seen])
+    centres = (values * counts + 1) / (counts + 2)
+    variances = np.maximum(centres * (1 - centres) / (counts + 2), resampled.var(axis=1))
+    unseen = len(rankings) - len(seen)  # of these nothing is known: any AP from 0 to 1 is as likely
+    value, centre = float(values.mean()), (centres.sum() + unseen / 2) / len(rankings)
+    reach = _quantile(images) * np.sqrt(variances.sum() + unseen / 12) / len(rankings)
+    low, high = max(0.0, min(value, centre) - reach), min(1.0, max(value, centre) + reach)
+    return Estimate(value, float(low), float(high), resampled.mean(axis=0), images)
 
 
 def trend(half: Estimate, whole: Estimate) -> str:
     """Whether the second half of the answers helped: "rising", "flat" or "unknown"."""
     gain = whole.value - half.value
-    reach = _quantile(whole.images, 2 * CONFIDENCE - 1) * _spread(whole.resampled - half.resampled, whole.images)
+    spread = (whole.resampled - half.resampled).std() * np.sqrt((whole.images + 1) / (whole.images - 1))
+    reach = _quantile(whole.images, 2 * CONFIDENCE - 1) * spread
     if gain + reach < _WORTHWHILE_GAIN and whole.images >= 2 * LEAST_IMAGES:
         return "flat"
     return "rising" if gain - reach > 0 else "unknown"
-
-
-def _spread(resampled: Floats, images: int) -> float:
-    return float(resampled.std() * np.sqrt((images + 1) / (images - 1)))
 
 
 def _quantile(images: int, confidence: float = CONFIDENCE) -> float:
