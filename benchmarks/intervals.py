@@ -45,4 +45,6 @@ if __name__ == "__main__":
         for size in SIZES:
             found = list(filter(None, (estimate(rankings(rng.choices(images, k=size))) for _ in range(DRAWS))))
             held, width = np.mean([(each.low <= true <= each.high, each.high - each.low) for each in found], axis=0)
-            print(f"{name:10} {size:3} checks: {held:4.0%} of {len(found)} intervals hold; {100 * width:.0f} points wide")
+            print(
+                f"{name:10} {size:3} checks: {held:4.0%} of {len(found)} intervals hold; {100 * width:.0f} points wide"
+            )

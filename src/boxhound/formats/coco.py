@@ -6,7 +6,6 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from boxhound import __version__
 from boxhound.boxes import Box, Boxes, Labels
 from boxhound.errors import BoxhoundError
 from boxhound.formats.label_set import LabelledImage, LabelSet
@@ -88,7 +87,7 @@ class Coco:
                 annotations.append(_annotation(whole, number, ids) | {"attributes": {"too_many_to_box": True}})
         return json.dumps(
             {
-                "info": {"description": f"Made with Boxhound {__version__}"},
+                "info": {"description": "Made with Boxhound"},
                 "licenses": [],
                 "categories": [{"id": ids[n], "name": n} | _given(description=d) for n, d in labels.classes.items()],
                 "images": images,

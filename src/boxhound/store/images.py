@@ -28,8 +28,8 @@ class ImageRow:
 
     @property
     def held_out(self) -> bool:
-        """Whether it is in the random share that measures progress. That follows from its bytes, so it never moves."""
-        return int(self.sha256[-8:], 16) % HELD_OUT_EVERY == 0
+        """Whether it is in the random share that measures progress. Images get their ids in a shuffled order."""
+        return self.id % HELD_OUT_EVERY == 0
 
 
 def digest(content: bytes) -> str:

@@ -4,9 +4,8 @@ import os
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
+from statistics import mean
 from typing import Any
-
-import numpy as np
 
 from boxhound.boxes import Boxes, Floats
 from boxhound.detector.metrics import Ranking, coco_average_precisions, match_voc
@@ -58,11 +57,11 @@ def evaluate(
         ranking = Ranking([match_voc(*image) for image in images])
         classes[name] = {"objects": int(ranking.objects.sum()), **dict.fromkeys(MEASURES)}
         if ranking.objects.any():
-            coco = coco_average_precisions(images)
-            values = [ranking.average_precision(), float(np.mean(coco)), *coco[[0, 5]].tolist()]
+            coco = coco_average_precisions(images).tolist()
+            values = [ranking.average_precision(), mean(coco), coco[0], coco[5]]
             classes[name] |= {measure: 100 * value for measure, value in zip(MEASURES, values, strict=True)}
             curves[name] = ranking.curve()
     if not curves:
         raise BoxhoundError(f"{truth_path} has no object of the project's classes in these images. Use other images.")
-    mean = {measure: float(np.mean([classes[name][measure] for name in curves])) for measure in MEASURES}
-    return Evaluation(count, classes, mean, dict(truth.problems), curves)
+    means = {measure: mean(classes[name][measure] for name in curves) for measure in MEASURES}
+    return Evaluation(count, classes, means, dict(truth.problems), curves)

@@ -9,6 +9,9 @@ from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
+import numpy as np
+from numpy.typing import NDArray
+
 from boxhound.errors import BoxhoundError, UnreadableImageError
 from boxhound.features.encoders import get_encoder
 from boxhound.files import write_file
@@ -84,42 +87,49 @@ def add_files(pool: Pool, files: Iterable[Path], progress: Progress = silent, re
     # Labelling starts on the first few, which in name order would all be of one scene.
     random.Random(0).shuffle(waiting)
     get_encoder(pool.store.features, progress)
-    claimed: dict[str, threading.Lock] = {}
-
-    def add(path: Path) -> bool | UnreadableImageError:
-        try:
-            return _add_file(pool, path, claimed)
-        except UnreadableImageError as error:
-            return error
-
+    intake = _Intake(pool)
     progress("Encoding", 0, len(waiting))
-    with closing(parallel_map(add, waiting)) as outcomes:
-        for done, (path, outcome) in enumerate(zip(waiting, outcomes, strict=True), 1):
-            if isinstance(outcome, UnreadableImageError):
-                report.unreadable[str(path)] = str(outcome)
+    with closing(parallel_map(intake.prepare, waiting)) as prepared:
+        for done, (path, file) in enumerate(zip(waiting, prepared, strict=True), 1):
+            if isinstance(file, Exception):
+                report.unreadable[str(path)] = str(file)
+            elif intake.save(path, *file):
+                report.added += 1
             else:
-                report.added += outcome
-                report.duplicates += not outcome
+                report.duplicates += 1
             progress("Encoding", done, len(waiting))
     return report
 
 
-def _add_file(pool: Pool, path: Path, claimed: dict[str, threading.Lock]) -> bool:
-    """Whether the file's image was new."""
-    images = pool.store.images
-    content = read_bytes(path)
-    stat, sha256 = path.stat(), digest(content)
-    with claimed.setdefault(sha256, threading.Lock()):  # an identical file waits here, and is not encoded again
-        image = images.find(sha256)
-        if image and pool.has(image):
-            images.link(image, path, stat)
-            return False
-        picture, record = pool.encode(content)
-        with pool.store.database.transaction():
-            image = images.add(sha256, path.name, picture.width, picture.height)
-            images.link(image, path, stat)
-            pool.write(image, record)
-        return True
+class _Intake:
+    """Files are encoded on many threads but saved in order, so the same folder always gives the same ids."""
+
+    def __init__(self, pool: Pool) -> None:
+        self._pool = pool
+        self._images = pool.store.images
+        self._claims: dict[str, threading.Lock] = {}
+        self._unsaved: dict[str, tuple[int, int, NDArray[np.void]]] = {}
+
+    def prepare(self, path: Path) -> tuple[str, os.stat_result] | Exception:
+        try:
+            stat, content = path.stat(), read_bytes(path)
+            sha256 = digest(content)
+            with self._claims.setdefault(sha256, threading.Lock()):  # an identical file waits here
+                if sha256 not in self._unsaved and not ((old := self._images.find(sha256)) and self._pool.has(old)):
+                    picture, record = self._pool.encode(content)
+                    self._unsaved[sha256] = picture.width, picture.height, record
+        except (UnreadableImageError, OSError) as error:
+            return error
+        return sha256, stat
+
+    def save(self, path: Path, sha256: str, stat: os.stat_result) -> bool:
+        """Whether the file's image was new."""
+        with self._pool.store.database.transaction():
+            if fresh := self._unsaved.get(sha256):
+                width, height, record = fresh
+                self._pool.write(self._images.add(sha256, path.name, width, height), record)
+            self._images.link(self._images.get(sha256), path, stat)
+        return self._unsaved.pop(sha256, None) is not None
 
 
 def restore(pool: Pool, images: Iterable[ImageRow], progress: Progress = silent) -> list[ImageRow]:

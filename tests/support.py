@@ -1,0 +1,68 @@
+import os
+import re
+import subprocess
+import sys
+import time
+
+from hypothesis import strategies as st
+from PIL import Image
+
+from boxhound import Box, Boxes
+from boxhound.scenes.practice import make_scene
+
+SCENES = 40
+COMMAND = [sys.executable, "-m", "boxhound"]
+
+
+def run(*words, cwd=None, **environment):
+    words = [*COMMAND, *map(str, words)]
+    return subprocess.run(words, capture_output=True, text=True, cwd=cwd, env=os.environ | environment, timeout=300)
+
+
+class Site:
+    def __init__(self, words, port):
+        words = [*COMMAND, *map(str, words), "--no-browser", "--port", str(port)]
+        self.process = subprocess.Popen(words, stdout=subprocess.PIPE, text=True)
+        self.url, self.port = re.search(r"http://127.0.0.1:(\d+)/", self.process.stdout.readline()).group(0, 1)
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+        self.process.stdout.close()
+
+
+def eventually(check, seconds=90):
+    """The first true result of `check`."""
+    deadline = time.monotonic() + seconds
+    while not (result := check()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.05)
+    return result
+
+
+def true_boxes(name):
+    """Of the practice scene with this file name."""
+    return make_scene(int(re.search(r"(\d+)\.jpg", str(name))[1]) - 1)[1]
+
+
+def save_scene(seed, path):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scene, boxes = make_scene(seed)
+    scene.save(path)
+    return boxes
+
+
+def save_plain(path, colour="red", size=(64, 48)):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    Image.new("RGB", size, colour).save(path)
+    return path
+
+
+def boxes_of(*rows):
+    return Boxes.from_rows(Box(*row) for row in rows)
+
+
+@st.composite
+def edges(draw, side=100):
+    x, y = draw(st.integers(0, side - 2)), draw(st.integers(0, side - 2))
+    return x, y, draw(st.integers(x + 1, side)), draw(st.integers(y + 1, side))
