@@ -59,7 +59,8 @@ class Answers:
             SELECT count(DISTINCT image_id) FROM (
                 SELECT image_id FROM answers JOIN answer_classes ON answer_id = id JOIN parts USING (class_id)
                 WHERE NOT withdrawn AND whole IN (SELECT id FROM classes WHERE NOT removed) GROUP BY image_id, whole
-            HAVING count(DISTINCT class_id) = (SELECT count(*) FROM parts AS same WHERE same.whole = parts.whole))"""
+                HAVING count(DISTINCT class_id) = (SELECT count(*) FROM parts AS same WHERE same.whole = parts.whole)
+            )"""
         return self._db.value(sql)
 
     def tally(self) -> dict[str, dict[str, int]]:

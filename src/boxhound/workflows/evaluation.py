@@ -52,7 +52,8 @@ def evaluate(
     if not count:
         truth.refuse()
 
-    classes, curves = {}, {}
+    classes: dict[str, dict[str, Any]] = {}
+    curves = {}
     for name, images in by_class.items():
         ranking = Ranking([match_voc(*image) for image in images])
         classes[name] = {"objects": int(ranking.objects.sum()), **dict.fromkeys(MEASURES)}
