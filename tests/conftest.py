@@ -1,5 +1,6 @@
 import os
 import shutil
+import signal
 import socket
 from urllib.parse import urlsplit
 
@@ -9,6 +10,9 @@ from support import SCENES, Site
 
 from boxhound import Project
 from boxhound.workflows.practice import write_practice
+
+# A shell starts background jobs with Ctrl-C ignored, and the commands under test would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")

@@ -40,7 +40,7 @@ def test_suppression_keeps_one_box_for_each_object(rows):
     boxes, logits = (np.array(column, np.float32) for column in zip(*rows, strict=True))
     kept, scores = suppress(boxes, logits, -9.0)
     overlaps = iou(boxes, boxes[kept])
-    assert kept[0] == logits.argmax()
+    assert scores[0] == pytest.approx(expit(logits.max()))
     assert (np.diff(scores) <= 0).all() and (scores > 0).all() and (scores <= expit(logits[kept]) + 1e-6).all()
     assert (np.triu(overlaps[kept], 1) <= 0.5).all()
     assert ((overlaps > 0.5) & (logits[kept] >= logits[:, None])).any(axis=1).all()

@@ -132,10 +132,13 @@ def test_moved_and_changed_files(tmp_path):
         project.add(tmp_path / "a")
         assert (project.status()["images"], project.next_images(9)) == (2, [changed])
         (tmp_path / "a").rename(tmp_path / "b")
-        with pytest.raises(BoxhoundError, match=r"kept\.png has been moved"):
+        with pytest.raises(BoxhoundError, match="have been moved"):
             project.export(tmp_path / "out.zip")
         project.add(tmp_path / "b")
-        assert project.export(tmp_path / "out.zip").boxes == 1
+        project.label(tmp_path / "b/changed.png", Boxes())
+        (tmp_path / "b/changed.png").unlink()
+        report = project.export(tmp_path / "out.zip")
+        assert (report.images, report.boxes, report.missing) == (1, 1, ["changed.png"])
 
 
 @pytest.mark.parametrize("name", ["out", "out.zip", "out.json"])

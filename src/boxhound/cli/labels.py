@@ -41,6 +41,7 @@ def export(
         report = found.export(out, format, classes)
     if report.incomplete:
         options.say(f"Left out {counted(report.incomplete, 'image')} labelled for only some classes; see --class.")
+    options.report_unreadable(dict.fromkeys(report.missing, "it has been moved or changed; add the folder where it is"))
     print(f"Exported {counted(report.boxes, 'box', 'boxes')} on {counted(report.images, 'image')} to {out}.")
 
 

@@ -97,7 +97,7 @@ def report_problems(problems: dict[str, list[str]]) -> None:
     from boxhound.workflows.truth import describe
 
     for line in describe(problems):
-        say(f"Left out of the label file: {line}")
+        say(f"Not used from the label file: {line}")
 
 
 def print_json(report: Any) -> None:

@@ -85,22 +85,22 @@ def _pool(cells: Any, boxes: Any, out: Any, channels: int | None) -> None:
     """Exact area means from integral images. A region axis of length 1, in or out, is shared by all regions."""
     images, count, maps, _ = cells.shape
     depth = 1 if channels is None else channels
-    side, windows = round(count**0.5), boxes.shape[1]
+    side, windows = int(np.sqrt(count) + 0.5), boxes.shape[1]
     stride = maps * depth
     line = (side + 2) * stride  # a spare row and column, for look-ups at the far edge
     sums = np.zeros((side + 2) * line, np.float64)
     cell = np.empty((2, len(_EDGES), windows), np.uint64)
     rest = np.empty((2, len(_EDGES), windows), np.float64)
     place = np.empty((2, len(_EDGES), windows), np.float64)
+    values = cells.reshape(images, count, stride)
     right, down = np.uint64(stride), np.uint64(line)
     for image in range(images):
-        values = cells[image].reshape(count, stride)
         for y in range(side):
             for x in range(side):
                 at = np.uint64(y * line + x * stride)
                 for k in range(right):
                     corner = sums[at + k + right] + sums[at + k + down] - sums[at + k]
-                    sums[at + k + right + down] = values[y * side + x, k] + corner
+                    sums[at + k + right + down] = values[image, y * side + x, k] + corner
         for axis in range(2):
             for edge in range(len(_EDGES)):
                 for box in range(windows):

@@ -63,7 +63,8 @@ class _Packed:
 
     def __matmul__(self, weights: NDArray[np.float32]) -> NDArray[np.float32]:
         out = np.empty((len(self.records), weights.shape[1], _ROWS), np.float32)
-        _multiply(self.records["codes"], self.records["steps"], np.ascontiguousarray(weights.T, np.float32), out)
+        operands = self.records["codes"], self.records["steps"], weights.T.astype(np.float32)
+        _multiply(*map(np.ascontiguousarray, operands), out)
         out += (self.records["mean"].astype(np.float32) @ weights)[:, :, None]
         return out.swapaxes(1, 2)
 
@@ -101,16 +102,23 @@ def _multiply(codes: Any, steps: Any, weights: Any, out: Any) -> None:
     """out = (weights @ axes.T * steps) @ coefficients, for each image, unpacked into buffers that stay in cache."""
     rank, lines = steps.shape[1], codes.shape[1]
     coefficients, axes = np.empty((rank, _ROWS), np.float32), np.empty((rank, weights.shape[1]), np.float32)
+    inner = np.empty((len(weights), rank), np.float32)
+    narrow = len(weights) <= 2  # BLAS copies its operands for a matrix product, which would cost more than the sums
     for image in range(len(codes)):
-        packed = np.ascontiguousarray(codes[image])
         for line in range(lines):
-            _unpack(packed[line, :_ROWS], coefficients, line, lines)
-            _unpack(packed[line, _ROWS:], axes, line, lines)
-        if len(weights) > 2:
-            np.dot(weights @ axes.T * steps[image], coefficients, out[image])
-        else:  # BLAS copies its operands for a matrix product, which would cost more than the sums
-            for row in range(len(weights)):
-                np.dot(axes @ weights[row] * steps[image], coefficients, out[image, row])
+            _unpack(codes[image, line, :_ROWS], coefficients, line, lines)
+            _unpack(codes[image, line, _ROWS:], axes, line, lines)
+        if not narrow:
+            np.dot(weights, axes.T, inner)
+        for row in range(len(weights)):
+            if narrow:
+                np.dot(axes, weights[row], inner[row])
+            for component in range(rank):
+                inner[row, component] *= steps[image, component]
+            if narrow:
+                np.dot(coefficients.T, inner[row], out[image, row])
+        if not narrow:
+            np.dot(inner, coefficients, out[image])
 
 
 @numba.njit(cache=True, nogil=True, fastmath=True)

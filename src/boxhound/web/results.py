@@ -86,7 +86,7 @@ def routes(live: LiveLoop) -> APIRouter:
         except BaseException:
             shutil.rmtree(scratch)
             raise
-        headers = {"X-Images": str(report.images), "X-Left-Out": str(report.incomplete)}
+        headers = {"X-Images": str(report.images), "X-Left-Out": str(report.incomplete + len(report.missing))}
         return FileResponse(out, filename=out.name, headers=headers, background=BackgroundTask(shutil.rmtree, scratch))
 
     return router

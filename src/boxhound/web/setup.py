@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import asdict
+from functools import lru_cache
 from pathlib import Path
 
 from fastapi import APIRouter, Request
@@ -40,6 +41,11 @@ def routes(live: LiveLoop) -> APIRouter:
             raise NotFoundError("That class has been removed.")
         return name
 
+    @lru_cache(maxsize=1)
+    def answer_counts(revision: int) -> Json:
+        """The page asks several times a second, and these read every answer."""
+        return {"labelled": store.answers.labelled(), "skipped": len(store.answers.skipped())}
+
     @router.get("/state")
     def state() -> Json:
         unreadable = dict(live.unreadable)
@@ -48,8 +54,7 @@ def routes(live: LiveLoop) -> APIRouter:
             "folder": str(store.folder),
             "classes": [asdict(each) | {"colour": colour(at)} for at, each in enumerate(store.classes.all())],
             "images": store.images.count(),
-            "labelled": store.answers.labelled(),
-            "skipped": len(store.answers.skipped()),
+            **answer_counts(store.revision),
             "encoding": live.encoding,
             "training": not live.is_settled(),
             "model": live.turns,

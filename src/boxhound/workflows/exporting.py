@@ -25,6 +25,7 @@ class Exported:
     images: int
     boxes: int
     incomplete: int  # left out: labelled for some of the classes only
+    missing: list[str]  # left out: their files have been moved or changed
 
 
 def export_labels(
@@ -42,12 +43,18 @@ def export_labels(
         advice = "Label some first" if not labels else "Label them for the rest, or choose classes with --class"
         raise BoxhoundError(f"No image is labelled for every class, so there is nothing to export. {advice}.")
 
+    incomplete = sum(bool(given.answered or len(given.boxes)) for given in labels.values()) - len(images)
+    labels_only = out.suffix.lower() == Path(writer.file_name).suffix
+    missing = {row.id: row.name for row in images if not labels_only and not store.images.locate(row)}
+    if not (images := [row for row in images if row.id not in missing]):
+        raise BoxhoundError("The labelled images have been moved or changed. Add the folder where they are now.")
+
     entries = [
         LabelledImage(name, labels[row.id], row.width, row.height, row.sha256)
         for row, name in zip(images, _file_names(store, images), strict=True)
     ]
     content = writer.write(LabelSet({each.name: each.description for each in chosen}, entries))
-    if out.suffix.lower() == Path(writer.file_name).suffix:
+    if labels_only:
         write_file(out, content)
     else:
         with (_into_zip if out.suffix.lower() == ".zip" else _into_folder)(out) as write:
@@ -55,8 +62,7 @@ def export_labels(
                 write(f"images/{entry.name}", _upright(store.images.read(row)))
                 progress("Exporting", done, len(images))
             write(writer.file_name, content)
-    incomplete = sum(bool(given.answered or len(given.boxes)) for given in labels.values()) - len(images)
-    return Exported(len(images), sum(len(entry.labels.boxes) for entry in entries), incomplete)
+    return Exported(len(images), sum(len(entry.labels.boxes) for entry in entries), incomplete, [*missing.values()])
 
 
 def _file_names(store: Store, images: Sequence[ImageRow]) -> list[str]:

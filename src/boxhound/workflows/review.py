@@ -1,12 +1,13 @@
 """Find the labels that the detector most disagrees with."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from scipy.special import expit
 
 from boxhound.boxes import Box, Labels, covered, iou
-from boxhound.detector.model import Model
+from boxhound.detector.model import DEFAULT_MIN_SCORE, Model
 from boxhound.detector.windows import Array, batches
 from boxhound.parallel import parallel_map
 from boxhound.workflows.pool import Pool
@@ -23,26 +24,35 @@ class Doubt(NamedTuple):
 def doubts(pool: Pool, model: Model, labels: dict[int, Labels]) -> dict[int, Doubt]:
     """The strongest doubt about each image. Boxes are shares of the image."""
 
-    def judge(ids: Sequence[int]) -> list[Doubt]:
+    def compare(ids: Sequence[int]) -> list[tuple[list[Box], list[Box]]]:
         features = pool.read(ids)
         scores = expit(model.scorer(features))
-        return [_doubt(labels[i], model.classes, *rest) for i, *rest in zip(ids, features.boxes, scores, strict=True)]
+        return [_compare(labels[i], model.classes, *rest) for i, *rest in zip(ids, features.boxes, scores, strict=True)]
 
-    judged = (doubt for batch in parallel_map(judge, batches(list(labels))) for doubt in batch)
-    return dict(zip(labels, judged, strict=True))
+    compared = [image for batch in parallel_map(compare, batches(list(labels))) for image in batch]
+    drawn = [box for _, boxes in compared for box in boxes]
+    total = Counter(box.label for box in drawn)
+    found = Counter(box.label for box in drawn if box.score >= DEFAULT_MIN_SCORE)
+
+    def strongest(strays: list[Box], boxes: list[Box]) -> Doubt:
+        missed = [Doubt(box.score, f"Perhaps a missed {box.label}", box) for box in strays]
+        # Seeing nothing in a box means little from a detector that misses many of the class.
+        weights = (0.75 * (found[box.label] / total[box.label]) ** 3 * (1 - box.score) ** 8 for box in boxes)
+        wrong = [Doubt(weight, f"Perhaps not a {box.label}", box) for weight, box in zip(weights, boxes, strict=True)]
+        return max([Doubt(0.0), *missed, *wrong], key=lambda doubt: doubt.amount)
+
+    return {image: strongest(*both) for image, both in zip(labels, compared, strict=True)}
 
 
-def _doubt(labels: Labels, classes: Sequence[str], windows: Array, scores: Array) -> Doubt:
-    found = [Doubt(0.0)]
+def _compare(labels: Labels, classes: Sequence[str], windows: Array, scores: Array) -> tuple[list[Box], list[Box]]:
+    """Each class's best window away from its boxes; and the boxes, each with the score of its best window."""
+    strays, drawn = [], []
     for name, chances in zip(classes, scores.T, strict=True):
         truth = labels.boxes.of(name)
         near = iou(windows, truth.xyxy) > _NEAR
         if labels.complete(name):
-            stray = chances * ~(near | (covered(windows, truth.xyxy) > 0.8)).any(axis=1)
-            where = Box(name, *windows[stray.argmax()].tolist())
-            found.append(Doubt(float(stray.max()), f"Perhaps a missed {name}", where))
-        for box, support in zip(truth, (chances[:, None] * near).max(axis=0), strict=True):
-            if not box.difficult:
-                # Hard objects score low too, so only a box with next to no support ranks beside a confident miss.
-                found.append(Doubt(float(0.75 * (1 - support) ** 8), f"Perhaps not a {name}", box))
-    return max(found, key=lambda doubt: doubt.amount)
+            away = chances * ~(near | (covered(windows, truth.xyxy) > 0.8)).any(axis=1)
+            strays.append(Box(name, *windows[away.argmax()].tolist())._replace(score=float(away.max())))
+        supports = (chances[:, None] * near).max(axis=0).tolist()
+        drawn += [box._replace(score=best) for box, best in zip(truth, supports, strict=True) if not box.difficult]
+    return strays, drawn

@@ -73,7 +73,7 @@ const download = reporting(async (images) => {
   h("a", { href, download: `boxhound-coco.${images ? "zip" : "json"}` }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60000);
   const [count, left] = ["X-Images", "X-Left-Out"].map((name) => Number(response.headers.get(name)));
-  toast(`Exported ${counted(count, "image")}.${left ? ` Left out ${left} labelled for only some classes.` : ""}`);
+  toast(`Exported ${counted(count, "image")}.${left ? ` Left out ${left} that lack a class or have moved.` : ""}`);
 });
 
 /** A row to change a class in, or with none given, to add one. */
