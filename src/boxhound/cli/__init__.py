@@ -1,5 +1,6 @@
 """The `boxhound` command. Commands import what they need when they run, so that `--help` is instant."""
 
+import io
 import sys
 import warnings
 from typing import Annotated
@@ -46,6 +47,8 @@ def _before(
 
 def main() -> None:
     warnings.filterwarnings("ignore", module="PIL")  # about odd metadata, which changes no result
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a name may not fit the terminal's encoding
     try:
         app(prog_name="boxhound")
     except BoxhoundError as error:

@@ -40,8 +40,12 @@ def export_labels(
         # An image not asked about every class would pass for background in the others.
         images = [row for row in store.images.all() if row.id in labels and labels[row.id].answered == set(names)]
     if not images:
-        advice = "Label some first" if not labels else "Label them for the rest, or choose classes with --class"
-        raise BoxhoundError(f"No image is labelled for every class, so there is nothing to export. {advice}.")
+        if not any(given.answered for given in labels.values()):
+            raise BoxhoundError("No image is labelled, so there is nothing to export. Label some first.")
+        scarcest = min(names, key=lambda name: sum(name in given.answered for given in labels.values()))
+        raise BoxhoundError(
+            f'No image is labelled for every class; "{scarcest}" has the fewest. Label more, or choose with --class.'
+        )
 
     incomplete = sum(bool(given.answered or len(given.boxes)) for given in labels.values()) - len(images)
     labels_only = out.suffix.lower() == Path(writer.file_name).suffix
