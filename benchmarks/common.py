@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -27,6 +28,14 @@ def boxhound(project, *words):
     if done.returncode:
         sys.exit(done.stderr)
     return done.stdout
+
+
+def peak_gigabytes(process):
+    """Wait for a process to end well, and return its peak memory, mapped files included."""
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(f"{process.args} failed")
+    return usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
 
 
 def class_names(truth):

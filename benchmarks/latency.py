@@ -1,17 +1,15 @@
 """The live loop in Chromium, on the largest pool: how soon the next image shows, and how soon the model follows."""
 
 import json
-import os
 import re
 import shutil
 import signal
 import subprocess
-import sys
 import time
 
 import httpx
 import numpy as np
-from common import BOXHOUND, arguments, boxhound, fresh_project
+from common import BOXHOUND, arguments, boxhound, fresh_project, peak_gigabytes
 from playwright.sync_api import sync_playwright
 
 # Milliseconds from the key to the first frame painted with another image, and the clock at the key.
@@ -74,5 +72,5 @@ if __name__ == "__main__":
                 drive(re.search(r"http\S+", server.stdout.readline())[0], args.answers, started)
             finally:
                 server.send_signal(signal.SIGINT)
-            peak = os.wait4(server.pid, 0)[2].ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-        print(f"The server's peak memory, mapped features included: {peak / 1e9:.2f} GB")
+            peak = peak_gigabytes(server)
+        print(f"The server's peak memory, mapped features included: {peak:.2f} GB")

@@ -57,4 +57,7 @@ def single_threaded_blas() -> Iterator[None]:
 
 @cache
 def _controller() -> ThreadpoolController:
+    # scipy brings a BLAS of its own, which numba uses too. One loaded after this point would escape the limit.
+    import scipy.linalg  # noqa: F401
+
     return ThreadpoolController()
