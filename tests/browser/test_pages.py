@@ -45,6 +45,12 @@ def test_start_with_a_folder_and_a_dropped_image(page, serve, tmp_path):
         ]
 
 
+def test_a_folder_of_unreadable_files_is_explained(page, serve, tmp_path):
+    (tmp_path / "a.jpg").write_text("not an image")
+    page.goto(serve("learn", "cat", "--images", tmp_path, "-p", tmp_path / "p").url)
+    expect(page.locator(".problem")).to_contain_text("a.jpg: it is not an image")
+
+
 def test_start_with_the_practice_scenes(page, serve, tmp_path):
     page.goto(serve("learn", "-p", tmp_path).url)
     page.get_by_text("Take the practice scenes").click()

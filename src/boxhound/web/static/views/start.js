@@ -9,7 +9,9 @@ export function startView() {
   const known = state.classes.map(({ name }) => name).join(", ");
   const names = h("input", { id: "names", value: known, placeholder: "pothole, crack", autocomplete: "off" });
   const [folderRow, folder] = folderField();
-  const problem = h("p", { class: "problem", role: "alert" });
+  // The page comes back here if nothing in the folder could be read.
+  const [path, reason] = (!state.images && state.unreadable[0]) || [];
+  const problem = h("p", { class: "problem", role: "alert" }, path && `No image could be read. ${path}: ${reason}.`);
   const zone = dropZone("or drop images here", (files) => {
     dropped = [...dropped, ...files];
     zone.firstChild.textContent = `${counted(dropped.length, "file")} ready`;
