@@ -35,11 +35,12 @@ class Ranking:
         self.objects = np.array([image.objects for image in images], int)
 
     def curve(self, weights: Floats | None = None) -> tuple[Floats, Floats]:
-        """Recall and precision down the ranking. `weights` says how often each image counts."""
+        """Recall down the ranking, and the best precision from there on. `weights` says how often each image counts."""
         weights = np.ones(len(self.objects)) if weights is None else weights
         counts = weights[self._images]
         found = np.cumsum(counts * self._hits)
-        return found / max(weights @ self.objects, 1e-12), found / np.maximum(np.cumsum(counts), 1e-12)
+        precision = found / np.maximum(np.cumsum(counts), 1e-12)
+        return found / max(weights @ self.objects, 1e-12), np.maximum.accumulate(precision[::-1])[::-1]
 
     def average_precision(self, weights: Floats | None = None, recalls: Floats = _VOC_RECALLS) -> float:
         """NaN if there is no object to find."""
@@ -47,8 +48,7 @@ class Ranking:
             return float("nan")
         recall, precision = self.curve(weights)
         slack = 0 if weights is None else 1e-9  # weighted sums may fall a hair short of full recall
-        best_from_here = np.append(np.maximum.accumulate(precision[::-1])[::-1], 0)
-        return float(best_from_here[np.searchsorted(recall, recalls - slack)].mean())
+        return float(np.append(precision, 0)[np.searchsorted(recall, recalls - slack)].mean())
 
     def average_precisions(self, weightings: Floats) -> Floats:
         return np.array([self.average_precision(weights) for weights in weightings])

@@ -48,8 +48,7 @@ def plot_precision(curves: Mapping[str, tuple[Floats, Floats]], precisions: Mapp
     inks = [palette(index % palette.N) for index in range(len(names))]
     for name, ink in zip(names, inks, strict=True):
         recall, precision = curves[name]
-        best_from_here = np.maximum.accumulate(precision[::-1])[::-1]  # what AP is the mean of
-        left.step(np.r_[0, recall], np.r_[best_from_here.max(initial=0), best_from_here], color=ink)
+        left.step(np.r_[0, recall], np.r_[precision.max(initial=0), precision], color=ink)
     left.set(xlabel="Recall", ylabel="Precision", xlim=(0, 1), ylim=(0, 1.02), title="Precision and recall, IoU 0.5")
     left.grid(alpha=0.3)
     bars = right.barh(range(len(names)), [precisions[name] for name in names], 0.7, color=inks)
