@@ -1,15 +1,19 @@
 import os
 import shutil
 import signal
-import socket
-from urllib.parse import urlsplit
+from pathlib import Path
 
+import network_guard
 import pytest
+from fake_services import PATHS
+from fake_web import FakeWeb
 from hypothesis import settings
 from support import SCENES, Site
 
 from boxhound import Project
 from boxhound.workflows.practice import write_practice
+
+WORDNET = Path(os.environ.get("WORDNET", "/usr/share/wordnet"))
 
 # A shell starts background jobs with Ctrl-C ignored, and the commands under test would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -25,27 +29,43 @@ def pytest_sessionfinish(session):
 
 
 @pytest.fixture(scope="session", autouse=True)
-def only_loopback_and_the_model_hub():
-    look_up, connect = socket.getaddrinfo, socket.socket.connect
-    allowed = {"127.0.0.1", "::1", "localhost"}
-    allowed |= {urlsplit(os.environ[name]).hostname for name in ("HF_ENDPOINT", "HTTPS_PROXY") if name in os.environ}
+def strays(tmp_path_factory):
+    """The file that lists the outside hosts which a test, or a process that it started, tried to reach."""
+    os.environ["STRAYS"] = str(path := tmp_path_factory.mktemp("guard") / "strays")
+    os.environ["PYTHONPATH"] = str(Path(network_guard.__file__).parent)
+    network_guard.install()
+    return path
 
-    def guarded_look_up(host, *rest, **named):
-        if host not in allowed and not f".{host}".endswith((".huggingface.co", ".hf.co")):
-            pytest.fail(f"A test looked up {host}")
-        found = look_up(host, *rest, **named)
-        allowed.update(entry[4][0] for entry in found)
-        return found
 
-    def guarded_connect(self, address):
-        if isinstance(address, tuple) and address[0] not in allowed:
-            pytest.fail(f"A test connected to {address[0]}")
-        return connect(self, address)
+@pytest.fixture(autouse=True)
+def only_loopback_and_the_model_hub(strays, monkeypatch, tmp_path_factory):
+    strays.write_text("")
+    for name in ("CONTACT", "FLICKR_KEY", "WORDNET", "ALLOW_PRIVATE_HOSTS", "TIMEOUT"):
+        monkeypatch.delenv(f"BOXHOUND_{name}", raising=False)
+    for name in (*PATHS, "wordnet"):
+        monkeypatch.setenv(f"BOXHOUND_{name.upper()}_URL", "http://127.0.0.1:9")  # where nothing listens
+    monkeypatch.setenv("BOXHOUND_CONFIG", str(tmp_path_factory.mktemp("config")))
+    yield
+    assert not strays.read_text()
 
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(socket, "getaddrinfo", guarded_look_up)
-        patch.setattr(socket.socket, "connect", guarded_connect)
-        yield
+
+@pytest.fixture
+def web(monkeypatch):
+    """A loopback server that stands in for every source."""
+    server = FakeWeb()
+    given = {"BOXHOUND_CONTACT": "ann@example.org", "BOXHOUND_ALLOW_PRIVATE_HOSTS": "1"}
+    for name, value in (server.environment() | given).items():
+        monkeypatch.setenv(name, value)
+    yield server
+    server.close()
+
+
+@pytest.fixture
+def wordnet(monkeypatch):
+    if not (WORDNET / "data.noun").exists():
+        pytest.skip("WordNet 3.0 is not installed: install wordnet-base, or name its folder in WORDNET")
+    monkeypatch.setenv("BOXHOUND_WORDNET", str(WORDNET))
+    return WORDNET
 
 
 @pytest.fixture(scope="session")

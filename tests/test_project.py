@@ -203,7 +203,7 @@ def test_a_failed_import_changes_nothing(project, truth):
 def test_the_curve_never_trains_on_the_checks_but_the_detector_does(project, truth, monkeypatch):
     assert project.learning_curve().points == []
     project.import_labels(truth)
-    held = {image.id for image in project.store.images.all() if image.held_out}
+    held = {image.id for image in project.store.images.all() if image.id % 5 == 0}
     trained, fit = [], Learner.fit
     monkeypatch.setattr(Learner, "fit", lambda self, labels: trained.append(set(labels)) or fit(self, labels))
     curve = project.learning_curve()

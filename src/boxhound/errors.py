@@ -9,6 +9,10 @@ class UnreadableImageError(BoxhoundError):
     """A file that cannot be decoded as an image."""
 
 
+class TooLargeError(UnreadableImageError):
+    """An image with more pixels than the limit."""
+
+
 class NotFoundError(BoxhoundError):
     """A class, image or answer that the project does not have."""
 

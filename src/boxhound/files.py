@@ -1,11 +1,27 @@
-"""Write a file whole or not at all."""
+"""Name files safely, and write them whole or not at all."""
 
+import os
+import re
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
+from pathlib import Path, PurePosixPath
+
+import platformdirs
 
 from boxhound.errors import BoxhoundError
+
+
+def user_cache() -> Path:
+    """For what is fetched or built once, and serves every project."""
+    return Path(os.environ.get("BOXHOUND_CACHE") or platformdirs.user_cache_dir("boxhound"))
+
+
+def plain_name(name: str) -> tuple[str, str]:
+    """The stem and suffix of a name from outside, cut down to what makes a plain file name on every system."""
+    given = PurePosixPath(re.sub(r'[\x00-\x1f<>:"|?*\ud800-\udfff]', "_", name.replace("\\", "/")))
+    stem = given.stem.strip(". ").encode()[:120].decode(errors="ignore") or "image"
+    return f"_{stem}" if re.match(r"(?i)(con|prn|aux|nul|com\d|lpt\d)(\.|$)", stem) else stem, given.suffix
 
 
 @contextmanager

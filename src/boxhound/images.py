@@ -12,7 +12,7 @@ import pi_heif
 from numpy.typing import NDArray
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
-from boxhound.errors import BoxhoundError, UnreadableImageError
+from boxhound.errors import BoxhoundError, TooLargeError, UnreadableImageError
 
 pi_heif.register_heif_opener()
 
@@ -35,6 +35,7 @@ class Picture(NamedTuple):
     width: int
     height: int
     rotated: bool = False
+    format: str = ""  # Pillow's name for it
 
 
 def find_images(paths: Iterable[str | os.PathLike[str]]) -> list[Path]:
@@ -83,7 +84,7 @@ def read_bytes(path: str | os.PathLike[str]) -> bytes:
         raise UnreadableImageError(error.strerror or str(error)) from error
 
 
-def load_image(source: ImageSource, least_side: int | None = None) -> Picture:
+def load_image(source: ImageSource, least_side: int | None = None, max_pixels: int = MAX_PIXELS) -> Picture:
     """Decode any mode or bit depth. Given `least_side`, a large JPEG is decoded at a fraction, no smaller than that."""
     if isinstance(source, str | os.PathLike):
         source = read_bytes(source)
@@ -93,7 +94,7 @@ def load_image(source: ImageSource, least_side: int | None = None) -> Picture:
         else:
             image = source.copy() if isinstance(source, Image.Image) else Image.fromarray(source)
         width, height = image.size
-        if width * height > MAX_PIXELS:
+        if width * height > max_pixels:
             raise Image.DecompressionBombError
         if least_side:
             image.draft(None, (least_side, least_side))
@@ -104,9 +105,9 @@ def load_image(source: ImageSource, least_side: int | None = None) -> Picture:
         ImageOps.exif_transpose(image, in_place=True)
         if orientation in (5, 6, 7, 8):
             width, height = height, width
-        return Picture(_to_rgb(image), width, height, orientation in range(2, 9))
+        return Picture(_to_rgb(image), width, height, orientation in range(2, 9), image.format or "")
     except Image.DecompressionBombError as error:
-        raise UnreadableImageError(f"it is over the limit of {MAX_PIXELS // 10**6} megapixels") from error
+        raise TooLargeError(f"it is over the limit of {max_pixels // 10**6} megapixels") from error
     except UnidentifiedImageError as error:
         raise UnreadableImageError("it is not an image in a known format") from error
     except Exception as error:  # decoders raise all kinds on damaged files

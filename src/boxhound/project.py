@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from boxhound.boxes import Boxes, Labels
+from boxhound.credits import Credit
 from boxhound.errors import BoxhoundError, NotFoundError, UnreadableImageError
+from boxhound.gather.settings import Settings
 from boxhound.images import read_bytes
 from boxhound.parallel import Progress, silent
 from boxhound.store import Store
@@ -19,12 +21,15 @@ from boxhound.store.images import ImageRow, digest
 
 # Workflows are imported where they are used: most load numba and ONNX Runtime, which `status` should not wait for.
 if TYPE_CHECKING:
+    from boxhound.gather.plan import Day, Words
+    from boxhound.words.wordnet import Sense
+    from boxhound.workflows.added import Added
+    from boxhound.workflows.crawler import Crawled
     from boxhound.workflows.curve import Curve
     from boxhound.workflows.detection import Detector
     from boxhound.workflows.evaluation import Evaluation
     from boxhound.workflows.exporting import Exported
     from boxhound.workflows.importing import Imported
-    from boxhound.workflows.ingest import Added
     from boxhound.workflows.loop import Loop
     from boxhound.workflows.pool import Pool
     from boxhound.workflows.simulation import Simulated
@@ -104,13 +109,66 @@ class Project:
                 "answers": store.answers.count(),
                 "classes": list(tally),
                 "by_class": {c.name: {"description": c.description, **tally[c.name]} for c in store.classes.all()},
+                "links": store.links.counts(),
             }
 
-    def add(self, paths: PathLike | Iterable[PathLike]) -> Added:
-        """Add and encode image files and folders. They are read in place, and never changed."""
-        from boxhound.workflows.ingest import add_paths
+    def add(
+        self,
+        paths: PathLike | Iterable[PathLike],
+        *,
+        download_only: bool = False,
+        contact: str | None = None,
+        allow_private_hosts: bool = False,
+        concurrency: int | None = None,
+    ) -> Added:
+        """Add and encode image files and folders, which are read in place; and URLs and lists of them."""
+        from boxhound.workflows.adding import add_paths
 
-        return add_paths(self.pool, _listed(paths), self.progress)
+        settings = Settings.load(contact, allow_private_hosts, concurrency)
+        pool = None if download_only else lambda: self.pool
+        return add_paths(self.store, pool, _listed(paths), settings, self.progress)
+
+    def crawl(
+        self,
+        count: int | None = None,
+        sources: Words = None,
+        licences: Words = None,
+        since: Day = None,
+        until: Day = None,
+        *,
+        contact: str | None = None,
+        allow_private_hosts: bool = False,
+        concurrency: int | None = None,
+        tell: Callable[[str], None] = lambda notice: None,
+    ) -> Crawled:
+        """Search the web for the classes, until the project has `count` images from it. `tell` hears each notice."""
+        from boxhound.gather.plan import Plan
+        from boxhound.workflows.crawler import crawl
+
+        plan = Plan.of(count, sources, licences, since, until)
+        settings = Settings.load(contact, allow_private_hosts, concurrency)
+        return crawl(self.pool, plan, settings, tell, self.progress)
+
+    def senses(self, name: str, *, allow_private_hosts: bool = False) -> list[Sense]:
+        """What a class's name can mean in WordNet."""
+        from boxhound.workflows.vocabulary import open_wordnet, senses_of
+
+        found = self.classes.get(name)
+        return senses_of(open_wordnet(Settings.load(None, allow_private_hosts)), found)
+
+    def pick_sense(self, name: str, choice: int | str, *, allow_private_hosts: bool = False) -> Sense | None:
+        """`choice` is a place in `senses`, from 1; a sense's id; or "none"."""
+        from boxhound.workflows.vocabulary import pick_sense
+
+        return pick_sense(self.store, name, choice, Settings.load(None, allow_private_hosts))
+
+    def links(self) -> list[dict[str, str]]:
+        """Every URL found or given, with its outcome and credit."""
+        return self.store.links.all()
+
+    def credit(self, image: PathLike) -> Credit | None:
+        """Where a downloaded image came from."""
+        return self.store.links.credit(self._row(image).sha256)
 
     def next_images(self, count: int = 1, strategy: str = "uncertainty", seed: int = 0) -> list[Path]:
         """The images most worth labelling now."""

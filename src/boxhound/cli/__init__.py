@@ -8,23 +8,23 @@ from typing import Annotated
 import typer
 
 from boxhound import __version__
-from boxhound.cli import classes, detecting, labels, learning, projects
+from boxhound.cli import classes, crawling, detecting, labels, learning, projects
 from boxhound.cli.options import ModelsOption, ProjectOption, one_line
 from boxhound.errors import BoxhoundError
 
 app = typer.Typer(
-    help='Name a thing; get a detector for it. Start with: boxhound learn "red panda" --images FOLDER',
+    help='Name a thing; get a detector for it. Start with: boxhound learn "red panda"',
     no_args_is_help=True,
     add_completion=False,
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for command in (learning.learn, learning.demo, projects.init, projects.add, learning.serve, projects.status):
+for command in (
+    *(learning.learn, learning.demo, projects.init, projects.add, crawling.crawl, crawling.links, learning.serve),
+    *(projects.status, detecting.detect, detecting.evaluate, labels.simulate),
+):
     app.command()(command)
-app.command()(detecting.detect)
-app.command()(detecting.evaluate)
-app.command()(labels.simulate)
 app.command("import")(labels.import_labels)
 app.command()(labels.export)
 app.add_typer(classes.app, name="classes")

@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from boxhound.cli.crawling import PrivateOption, WordNetOption, sense_lines
 from boxhound.cli.options import ProjectOption, opened
 
 app = typer.Typer(help="Add, rename, describe, merge or remove a class.", rich_markup_mode=None)
@@ -43,6 +44,28 @@ def describe(name: Name, description: Description, project: ProjectOption = None
     with opened(project) as found:
         found.classes.describe(name, description)
     print(f'Described "{name}".')
+
+
+@app.command()
+def sense(
+    name: Name,
+    choice: Annotated[str | None, typer.Argument(help="Its number in the list, its id, or none.")] = None,
+    wordnet: WordNetOption = None,
+    allow_private_hosts: PrivateOption = False,
+    project: ProjectOption = None,
+) -> None:
+    """List what a name can mean in WordNet, or pick the sense to search the web for."""
+    with opened(project) as found:
+        if choice is None:
+            senses, picked = found.senses(name, allow_private_hosts=allow_private_hosts), found.classes.get(name).sense
+            for each, line in zip(senses, sense_lines(senses), strict=True):
+                print(line + " [picked]" * (each.id == picked))
+            if not senses:
+                print(f'WordNet does not have "{name}". It is searched for as it is.')
+        elif meant := found.pick_sense(name, choice, allow_private_hosts=allow_private_hosts):
+            print(f'"{name}" now means: {meant.definition}.')
+        else:
+            print(f'"{name}" is searched for as it is.')
 
 
 @app.command()

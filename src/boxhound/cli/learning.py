@@ -9,12 +9,15 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from boxhound.cli import options
+from boxhound.cli import crawling, options
 from boxhound.cli.options import DescribeOption, ModelsOption, ProjectOption, StrategyOption, counted, opened, say
+from boxhound.errors import BoxhoundError
 
 if TYPE_CHECKING:
     from socket import socket
 
+    from boxhound.gather.plan import Plan
+    from boxhound.gather.settings import Settings
     from boxhound.project import Project
 
 PortOption = Annotated[int, typer.Option(min=0, max=65535, help="The port on 127.0.0.1; 0 takes any free one.")]
@@ -25,31 +28,67 @@ _PORT = 8765
 def learn(
     names: Annotated[list[str] | None, typer.Argument(metavar="[NAME]...", help="What to detect.")] = None,
     images: Annotated[list[Path] | None, typer.Option(metavar="DIR", help="A folder of images. May repeat.")] = None,
+    web: Annotated[
+        bool | None,
+        typer.Option("--web/--no-web", help="Fetch images from the web.  [default: unless you have given your own]"),
+    ] = None,
     describe: DescribeOption = None,
     strategy: StrategyOption = "uncertainty",
+    count: crawling.CountOption = None,
+    sources: crawling.SourcesOption = None,
+    licences: crawling.LicencesOption = None,
+    since: crawling.SinceOption = None,
+    until: crawling.UntilOption = None,
+    senses: crawling.SenseOption = None,
+    wordnet: crawling.WordNetOption = None,
+    contact: crawling.ContactOption = None,
+    allow_private_hosts: crawling.PrivateOption = False,
+    concurrency: crawling.ConcurrencyOption = None,
     port: PortOption = _PORT,
     browser: BrowserOption = True,
     project: ProjectOption = None,
     models: ModelsOption = None,
 ) -> None:
-    """Create or resume a project, and label it in the browser."""
+    """Create or resume a project, gather images, and label them in the browser."""
     from boxhound.cli.progress import progress_bars
+    from boxhound.gather.plan import Plan
+    from boxhound.gather.settings import Settings
     from boxhound.images import find_images
     from boxhound.project import Project
     from boxhound.selection.strategies import get_strategy
     from boxhound.web.server import listen
+    from boxhound.workflows.crawler import usable_sources
 
     # Whatever can be refused is, before a project is left behind.
     classes = options.described(names or [], describe)
     get_strategy(strategy)
     if images:
         find_images(images)
+    settings, asked = Settings.load(contact, allow_private_hosts, concurrency), None
+    if count is not None or sources or licences or since or until:
+        usable_sources(asked := Plan.of(count, sources, licences, since, until), settings)
     with (
         listen(port) as listener,
         progress_bars() as bars,
         Project.open_or_create(project or ".", classes, bars) as made,
     ):
-        _serve(made, images or [], strategy, listener, browser)
+        crawling.pick_senses(made, senses, allow_private_hosts)
+        plan = _plan(made, asked, web, bool(images))
+        _serve(made, images or [], strategy, listener, browser, settings, plan)
+
+
+def _plan(project: Project, asked: Plan | None, web: bool | None, own: bool) -> Plan | None:
+    """A class name is sent to outside services only if the user has given no images, or has asked for that."""
+    from boxhound.gather.plan import Plan
+    from boxhound.workflows.crawler import saved_plan
+
+    store = project.store
+    if web is False or not (store.classes.all() or web or asked):
+        return None
+    if asked or web:
+        return asked or saved_plan(store) or Plan()
+    empty = not (store.images.count() or store.images.folders() or store.links.counts())
+    return None if own else saved_plan(store) or (Plan() if empty else None)
 
 
 def serve(
@@ -101,9 +140,18 @@ def demo(
 
 
 def _serve(
-    project: Project, paths: Sequence[Path], strategy: str, listener: socket, browser: bool, kept: bool = True
+    project: Project,
+    paths: Sequence[Path],
+    strategy: str,
+    listener: socket,
+    browser: bool,
+    settings: Settings | None = None,
+    plan: Plan | None = None,
+    kept: bool = True,
 ) -> None:
+    from boxhound.gather.settings import Settings
     from boxhound.web.server import address, run
+    from boxhound.workflows.crawler import Crawler
     from boxhound.workflows.ingest import gather, unfinished
     from boxhound.workflows.live import LiveLoop
 
@@ -111,10 +159,24 @@ def _serve(
     live.add(unfinished(project.pool))
     if paths:
         live.add(gather(project.pool, paths))
-    if project.classes.all():  # the start page needs no model, and shows the download itself
-        live.load_models()
-    with live:
-        print(f"Boxhound is at {address(listener)} (Ctrl-C stops it)", flush=True)
-        run(live, listener, browser)
+    has_images = live.encoding or project.store.images.count()
+    with Crawler(live, settings or Settings.load(), say) as crawler:
+        if plan:
+            try:
+                crawler.start(plan)  # first, so that images are on their way while the models load
+            except BoxhoundError as error:
+                if not has_images:
+                    raise
+                say(str(error))
+        if project.classes.all():  # the start page needs no model, and shows the download itself
+            live.load_models()
+        with live:
+            if plan and not has_images:  # with images to label, a crawl that fails is only a note in the page
+                crawler.wait_for_a_source()
+            print(f"Boxhound is at {address(listener)} (Ctrl-C stops it)", flush=True)
+            run(live, crawler, listener, browser)
+            crawler.stop()
     options.report_unreadable(live.unreadable)
+    if outcomes := project.store.links.counts():
+        say(crawling.summary(outcomes))
     say(f"Stopped. Every answer is saved in {project.folder}." if kept else "Stopped.")

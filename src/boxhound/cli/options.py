@@ -17,6 +17,8 @@ from boxhound.errors import BoxhoundError
 if TYPE_CHECKING:
     from boxhound.project import Project
 
+_MOST_LINKS_NAMED = 20
+
 
 def _share_project(context: typer.Context, folder: Path | None) -> Path | None:
     """-p may stand before or after the command's name."""
@@ -65,14 +67,18 @@ def opened(folder: Path | None) -> Iterator[Project]:
 
 
 def described(names: Sequence[str], descriptions: Sequence[str] | None) -> dict[str, str]:
-    """Each name's description. With one class, the "NAME=" may be left out."""
-    classes = dict.fromkeys(names, "")
-    for text in descriptions or ():
+    return dict.fromkeys(names, "") | by_name(names, descriptions, "--describe", "TEXT")
+
+
+def by_name(names: Sequence[str], given: Sequence[str] | None, option: str, value: str) -> dict[str, str]:
+    """The values of an option written as NAME=VALUE. With one class, the "NAME=" may be left out."""
+    values = {}
+    for text in given or ():
         name = next((name for name in names if text.casefold().startswith(f"{name.casefold()}=")), None)
         if name is None and len(names) != 1:
-            raise BoxhoundError(f'--describe "{text}" names none of the classes given. Write it as NAME=TEXT.')
-        classes[name or names[0]] = text[len(name) + 1 :] if name else text
-    return classes
+            raise BoxhoundError(f'{option} "{text}" names none of the classes. Write it as NAME={value}.')
+        values[name or names[0]] = text[len(name) + 1 :] if name else text
+    return values
 
 
 def one_line(text: str) -> str:
@@ -89,8 +95,15 @@ def counted(count: int, noun: str, plural: str = "") -> str:
 
 
 def report_unreadable(reasons: Mapping[str, str]) -> None:
+    from boxhound.credits import is_web_address
+
+    links = [path for path in reasons if is_web_address(path)]
+    unsaid = set(links[_MOST_LINKS_NAMED:])
     for path, reason in sorted(reasons.items()):
-        say(f"Skipped {path}: {reason}.")
+        if path not in unsaid:
+            say(f"Skipped {path}: {reason}.")
+    if unsaid:
+        say(f"Skipped {counted(len(unsaid), 'more link')}. To list them all: boxhound links")
 
 
 def report_problems(problems: dict[str, list[str]]) -> None:

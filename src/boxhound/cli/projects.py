@@ -1,12 +1,12 @@
 """`init`, `add` and `status`."""
 
 from dataclasses import asdict
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from boxhound.cli import options
+from boxhound.cli.crawling import ConcurrencyOption, ContactOption, PrivateOption, summary
 from boxhound.cli.options import DescribeOption, JsonOption, ModelsOption, ProjectOption, counted, opened
 from boxhound.errors import BoxhoundError
 
@@ -20,27 +20,45 @@ def init(
     from boxhound.project import Project
 
     with Project.create(project or ".", options.described(names, describe)) as made:
-        print(f"Started a project for {', '.join(made.classes.names())} in {made.folder}. Next: boxhound add FOLDER")
+        print(f"Started a project for {', '.join(made.classes.names())} in {made.folder}.")
+    print("Next: boxhound add FOLDER, or boxhound crawl")
 
 
 def add(
-    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Image files, or folders to search.")],
+    paths: Annotated[
+        list[str], typer.Argument(metavar="PATH...", help="Image files, folders to search, URLs, or lists of URLs.")
+    ],
+    download_only: Annotated[
+        bool, typer.Option("--download-only", help="Leave the encoding to a later add, learn or serve.")
+    ] = False,
+    contact: ContactOption = None,
+    allow_private_hosts: PrivateOption = False,
+    concurrency: ConcurrencyOption = None,
     as_json: JsonOption = False,
     project: ProjectOption = None,
     models: ModelsOption = None,
 ) -> None:
     """Add and encode images. Run it again to resume."""
     with opened(project) as found:
-        report = found.add(paths)
+        report = found.add(
+            paths,
+            download_only=download_only,
+            contact=contact,
+            allow_private_hosts=allow_private_hosts,
+            concurrency=concurrency,
+        )
     options.report_unreadable(report.unreadable)
-    if not (report.added or report.known or report.duplicates):
+    if not (report.added or report.known or report.duplicates or report.links):
         raise BoxhoundError("None of the files could be read as an image. Check them, or name another folder.")
     if as_json:
         options.print_json(asdict(report))
-    else:
+        return
+    if not download_only:
         skipped = {"already there": report.known, "identical to another": report.duplicates}
         parts = [f"; {n:,} {why}" for why, n in (skipped | {"unreadable": len(report.unreadable)}).items() if n]
         print(f"Added {counted(report.added, 'image')}{''.join(parts)}.")
+    if report.links:
+        print(summary(report.links))
 
 
 def status(as_json: JsonOption = False, project: ProjectOption = None) -> None:
@@ -57,3 +75,5 @@ def status(as_json: JsonOption = False, project: ProjectOption = None) -> None:
         for name, each in report["by_class"].items()
     ]
     options.print_table(("class", *columns), rows)
+    if report["links"]:
+        print(f"\n{summary(report['links'])}")

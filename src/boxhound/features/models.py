@@ -8,11 +8,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import platformdirs
 from filelock import FileLock
 
 from boxhound.errors import BoxhoundError
-from boxhound.files import write_file
+from boxhound.files import user_cache, write_file
 from boxhound.parallel import Progress
 
 _GRAPH_VERSION = 1  # raise it when a builder changes
@@ -39,7 +38,7 @@ DINO = Published("facebook/dinov2-small", "ed25f3a31f01632728cabb09d1542f84ab7b0
 
 def built(model: Published, name: str, build: Callable[[Path], bytes], progress: Progress) -> Path:
     """The cached file `name`, which `build` makes from the folder of the model's files."""
-    cache = Path(os.environ.get("BOXHOUND_CACHE") or platformdirs.user_cache_dir("boxhound"))
+    cache = user_cache()
     folder = _named_folder(model)
     origin = model.revision
     if folder:

@@ -2,6 +2,7 @@
 
 import json
 from collections import defaultdict
+from dataclasses import asdict
 from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
@@ -76,9 +77,13 @@ class Coco:
     def write(self, labels: LabelSet, scores: bool = False) -> bytes:
         ids = {name: number for number, name in enumerate(labels.classes, 1)}
         images, annotations = [], []
+        licences: dict[tuple[str, str], int] = {}
         for number, image in enumerate(labels.images, 1):
             size = {"width": image.width, "height": image.height}
             images.append({"id": number, "file_name": image.name, **size} | _given(sha256=image.sha256))
+            if credit := image.credit:
+                licence = licences.setdefault((credit.licence, credit.licence_url), len(licences) + 1)
+                images[-1] |= {"license": licence, "credit": _given(**asdict(credit))}
             for box in image.labels.boxes:
                 extra = _given(attributes=_given(truncated=box.truncated, unusual=box.unusual))
                 annotations.append(_annotation(box, number, ids) | extra | ({"score": box.score} if scores else {}))
@@ -88,7 +93,7 @@ class Coco:
         return json.dumps(
             {
                 "info": {"description": "Made with Boxhound"},
-                "licenses": [],
+                "licenses": [{"id": number, "name": name, "url": url} for (name, url), number in licences.items()],
                 "categories": [{"id": ids[n], "name": n} | _given(description=d) for n, d in labels.classes.items()],
                 "images": images,
                 "annotations": [{"id": number, **each} for number, each in enumerate(annotations, 1)],

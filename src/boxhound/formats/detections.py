@@ -8,9 +8,9 @@ from typing import Any, TextIO
 from boxhound.boxes import Box
 from boxhound.formats.coco import Coco
 from boxhound.formats.label_set import LabelledImage, LabelSet
+from boxhound.formats.sheets import inert
 
 _COLUMNS = ("label", "x1", "y1", "x2", "y2", "score")
-_STARTS_FORMULA = ("=", "+", "-", "@", "\t", "\r")
 
 
 def box_fields(box: Box) -> dict[str, Any]:
@@ -24,10 +24,9 @@ def _write_csv(classes: Sequence[str], images: Iterable[LabelledImage], out: Tex
     writer.writeheader()
     for image in images:
         # A spreadsheet must not run a name. "./" prevents that, and leaves the path as good as it was.
-        name = f"./{image.name}" if image.name.lstrip(" ").startswith(_STARTS_FORMULA) else image.name
+        name = f"./{image.name}" if inert(image.name) != image.name else image.name
         for box in image.labels.boxes:
-            label = f"'{box.label}" if box.label.startswith(_STARTS_FORMULA) else box.label
-            writer.writerow({"image": name, **box_fields(box), "label": label})
+            writer.writerow({"image": name, **box_fields(box), "label": inert(box.label)})
 
 
 def _write_json(classes: Sequence[str], images: Iterable[LabelledImage], out: TextIO) -> None:

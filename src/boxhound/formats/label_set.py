@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from boxhound.boxes import Labels
+from boxhound.credits import Credit
 
 
 @dataclass(frozen=True)
@@ -12,6 +13,7 @@ class LabelledImage:
     width: int = 0  # 0 where the file does not say
     height: int = 0
     sha256: str = ""
+    credit: Credit | None = None  # of a download
 
 
 @dataclass(frozen=True)

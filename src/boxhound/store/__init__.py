@@ -5,8 +5,11 @@ from pathlib import Path
 from boxhound.errors import BoxhoundError
 from boxhound.store.answers import Answers
 from boxhound.store.classes import Classes
+from boxhound.store.crawls import Crawls
 from boxhound.store.database import Database
+from boxhound.store.fingerprints import Fingerprints
 from boxhound.store.images import Images
+from boxhound.store.links import Links
 
 DATABASE = "boxhound.sqlite"
 _CACHE_TAG = "Signature: 8a477f597d28d172789f06886806bc55\n# Boxhound can rebuild everything in this folder.\n"
@@ -28,6 +31,9 @@ class Store:
         self.classes = Classes(self.database)
         self.images = Images(self.database, self.folder)
         self.answers = Answers(self.database, self.classes)
+        self.fingerprints = Fingerprints(self.database)
+        self.links = Links(self.database, self.folder)
+        self.crawls = Crawls(self.database)
 
     @staticmethod
     def exists(folder: Path) -> bool:
@@ -41,6 +47,13 @@ class Store:
     def own_images(self) -> Path:
         """Where images go that have no home of their own, such as those dropped on the page."""
         return self.folder / "boxhound-images"
+
+    @property
+    def downloads(self) -> Path:
+        return self.folder / "boxhound-downloads"
+
+    def is_download(self, path: Path) -> bool:
+        return path.parent.parent.name == self.downloads.name and path.resolve().parents[1] == self.downloads.resolve()
 
     def cache(self, name: str) -> Path:
         """The path for a file that can be rebuilt."""

@@ -17,6 +17,7 @@ class Class:
     id: int
     name: str
     description: str = ""
+    sense: str = ""  # a WordNet id, if one was picked; "none" if none of them is meant
 
     @property
     def prompt(self) -> str:
@@ -44,7 +45,7 @@ class Classes:
         self._db = database
 
     def all(self) -> list[Class]:
-        sql = "SELECT id, name, description FROM classes WHERE NOT removed AND merged_into IS NULL ORDER BY id"
+        sql = "SELECT id, name, description, sense FROM classes WHERE NOT removed AND merged_into IS NULL ORDER BY id"
         return [Class(*row) for row in self._db.run(sql)]
 
     def required(self) -> list[Class]:
@@ -104,6 +105,10 @@ class Classes:
         with self._db.revising():
             if (found := self.get(name)).description != description:
                 self._db.run("UPDATE classes SET description = ? WHERE id = ?", description, found.id)
+
+    def set_sense(self, name: str, sense: str) -> None:
+        with self._db.revising():
+            self._db.run("UPDATE classes SET sense = ?1 WHERE id = ?2 AND sense != ?1", sense, self.get(name).id)
 
     def merge(self, name: str, into: str) -> None:
         """An image stays labelled if it was labelled for both; otherwise it keeps its boxes and is asked again."""

@@ -10,9 +10,7 @@ from boxhound.errors import NotFoundError, UnreadableImageError
 from boxhound.images import read_bytes
 from boxhound.store.database import Database
 
-HELD_OUT_EVERY = 5
-
-_COLUMNS = "id, sha256, name, width, height"
+_COLUMNS = "id, sha256, name, width, height, downloaded"
 # A file that was overwritten leaves its old image behind, which matters only if it was answered.
 _LIVE = """(EXISTS (SELECT 1 FROM files WHERE image_id = images.id)
     OR EXISTS (SELECT 1 FROM answers WHERE image_id = images.id))"""
@@ -25,11 +23,7 @@ class ImageRow:
     name: str
     width: int
     height: int
-
-    @property
-    def held_out(self) -> bool:
-        """Whether it is in the random share that measures progress. Images get their ids in a shuffled order."""
-        return self.id % HELD_OUT_EVERY == 0
+    downloaded: bool = False
 
 
 def digest(content: bytes) -> str:
@@ -61,10 +55,10 @@ class Images:
             return found
         raise NotFoundError("This project has no such image. Add it first.")
 
-    def add(self, sha256: str, name: str, width: int, height: int) -> ImageRow:
+    def add(self, sha256: str, name: str, width: int, height: int, downloaded: bool = False) -> ImageRow:
         with self._db.transaction():
-            sql = "INSERT OR IGNORE INTO images (sha256, name, width, height) VALUES (?, ?, ?, ?)"
-            self._db.run(sql, sha256, name, width, height)
+            sql = "INSERT OR IGNORE INTO images (sha256, name, width, height, downloaded) VALUES (?, ?, ?, ?, ?)"
+            self._db.run(sql, sha256, name, width, height, downloaded)
             return self.get(sha256)
 
     def link(self, image: ImageRow, path: Path, stat: os.stat_result) -> None:

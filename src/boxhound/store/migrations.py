@@ -58,4 +58,40 @@ MIGRATIONS: list[tuple[str, ...]] = [
         )""",
         "CREATE INDEX boxes_by_answer ON boxes (answer_id, class_id)",
     ),
+    (
+        "ALTER TABLE project ADD COLUMN plan TEXT",
+        "ALTER TABLE classes ADD COLUMN sense TEXT NOT NULL DEFAULT ''",
+        "ALTER TABLE images ADD COLUMN downloaded INTEGER NOT NULL DEFAULT 0",
+        # A group of near-identical images goes by the id of its first.
+        """CREATE TABLE fingerprints (
+            image_id INTEGER PRIMARY KEY REFERENCES images,
+            group_id INTEGER NOT NULL,
+            whole BLOB NOT NULL,
+            thumbnail BLOB NOT NULL
+        )""",
+        "CREATE INDEX fingerprints_by_group ON fingerprints (group_id)",
+        """CREATE TABLE searches (
+            id INTEGER PRIMARY KEY,
+            source TEXT NOT NULL,
+            words TEXT NOT NULL,
+            filters TEXT NOT NULL,
+            cursor TEXT NOT NULL,
+            UNIQUE (words, source, filters)
+        )""",
+        # `key` is a hash of the whole URL, of which `url` keeps what is not secret.
+        """CREATE TABLE links (
+            id INTEGER PRIMARY KEY,
+            key TEXT NOT NULL UNIQUE,
+            search_id INTEGER REFERENCES searches,
+            outcome TEXT NOT NULL,
+            detail TEXT NOT NULL DEFAULT '',
+            sha256 TEXT,
+            path TEXT,
+            url TEXT NOT NULL, source TEXT NOT NULL, title TEXT NOT NULL, author TEXT NOT NULL,
+            licence TEXT NOT NULL, licence_url TEXT NOT NULL, page TEXT NOT NULL, terms TEXT NOT NULL
+        )""",
+        "CREATE INDEX links_by_outcome ON links (outcome, search_id)",
+        "CREATE INDEX links_by_content ON links (sha256, outcome) WHERE sha256 IS NOT NULL",
+        "CREATE TABLE pauses (host TEXT PRIMARY KEY, until REAL NOT NULL)",
+    ),
 ]

@@ -9,17 +9,19 @@ from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
 
 from boxhound.errors import BoxhoundError, NotFoundError, StorageError
-from boxhound.web import labelling, results, setup
+from boxhound.web import gathering, labelling, results, setup
 from boxhound.web.guard import Guard
+from boxhound.workflows.crawler import Crawler
 from boxhound.workflows.live import LiveLoop
 
 mimetypes.add_type("text/javascript", ".js")  # some Windows registries say otherwise, and browsers then refuse modules
 
 
-def create_app(live: LiveLoop) -> FastAPI:
+def create_app(live: LiveLoop, crawler: Crawler) -> FastAPI:
     app = FastAPI(openapi_url=None)
-    for routes in (setup.routes, labelling.routes, results.routes):
-        app.include_router(routes(live), prefix="/api")
+    for routes in (setup.routes, labelling.routes, gathering.routes):
+        app.include_router(routes(live, crawler), prefix="/api")
+    app.include_router(results.routes(live), prefix="/api")
     app.mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True))
     app.add_middleware(Guard)
     for kind in (BoxhoundError, OSError, RequestValidationError):

@@ -1,5 +1,6 @@
 """Routes that hand out images and take answers."""
 
+from dataclasses import asdict
 from typing import Annotated
 
 from fastapi import APIRouter, HTTPException, Query, Response
@@ -10,6 +11,7 @@ from boxhound.errors import NotFoundError
 from boxhound.images import to_jpeg
 from boxhound.store.images import ImageRow
 from boxhound.web.shapes import Json, boxes_json, class_ids, image_json
+from boxhound.workflows.crawler import Crawler
 from boxhound.workflows.live import LiveLoop
 from boxhound.workflows.loop import Turn
 from boxhound.workflows.suggestions import clickable, suggest
@@ -42,13 +44,15 @@ class Withdrawal(BaseModel):
     token: Annotated[str, Field(pattern=r"^[\w-]{8,64}$")]
 
 
-def routes(live: LiveLoop) -> APIRouter:
+def routes(live: LiveLoop, crawler: Crawler) -> APIRouter:
     router, store = APIRouter(), live.store
 
     def task(turn: Turn, image: ImageRow) -> Json:
         known = store.answers.of(image)
         suggested = suggest(live.pool, turn, image, known) if image.id in turn.images else Boxes()
+        credit = store.links.credit(image.sha256)
         return image_json(image) | {
+            "credit": credit and asdict(credit),
             "classes": class_ids(turn, turn.known.names),
             "answered": class_ids(turn, known.answered),
             "crowded": class_ids(turn, known.crowded),
@@ -66,7 +70,7 @@ def routes(live: LiveLoop) -> APIRouter:
         skipped: bool = False,
     ) -> Json:
         """The next images, besides those that the page has. `finished` means that none is on its way either."""
-        idle = not live.encoding and live.is_settled()
+        idle = not crawler.running and not live.encoding and live.is_settled()
         if (turn := live.current()) is None:
             return {"tasks": [], "finished": False}
         taken = [image.id for image in map(store.images.find, have or ()) if image]

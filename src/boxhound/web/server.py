@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from boxhound.errors import BoxhoundError
 
 if TYPE_CHECKING:
+    from boxhound.workflows.crawler import Crawler
     from boxhound.workflows.live import LiveLoop
 
 
@@ -33,12 +34,13 @@ def address(listener: socket.socket) -> str:
     return f"http://127.0.0.1:{listener.getsockname()[1]}/"
 
 
-def run(live: "LiveLoop", listener: socket.socket, browser: bool) -> None:
+def run(live: "LiveLoop", crawler: "Crawler", listener: socket.socket, browser: bool) -> None:
     import uvicorn
 
     from boxhound.web.app import create_app
 
-    config = uvicorn.Config(create_app(live), log_level="warning", lifespan="off", timeout_graceful_shutdown=3)
+    app = create_app(live, crawler)
+    config = uvicorn.Config(app, log_level="warning", lifespan="off", timeout_graceful_shutdown=3)
     if browser:
         threading.Thread(target=webbrowser.open, args=[address(listener)], daemon=True).start()
     with suppress(KeyboardInterrupt):

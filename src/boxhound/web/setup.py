@@ -13,6 +13,7 @@ from boxhound.errors import BoxhoundError, NotFoundError
 from boxhound.formats.pictures import colour
 from boxhound.images import SUFFIXES
 from boxhound.web.shapes import Json
+from boxhound.workflows.crawler import Crawler
 from boxhound.workflows.ingest import gather, keep_upload
 from boxhound.workflows.live import LiveLoop
 from boxhound.workflows.practice import write_practice
@@ -33,7 +34,7 @@ class Folder(BaseModel):
     path: str
 
 
-def routes(live: LiveLoop) -> APIRouter:
+def routes(live: LiveLoop, crawler: Crawler) -> APIRouter:
     router, store = APIRouter(), live.store
 
     def name_of(class_id: int) -> str:
@@ -56,6 +57,12 @@ def routes(live: LiveLoop) -> APIRouter:
             "images": store.images.count(),
             **answer_counts(store.revision),
             "encoding": live.encoding,
+            "crawl": {
+                "running": crawler.running,
+                "notices": list(filter(None, [crawler.error, *crawler.notices])),
+                "ambiguous": crawler.ambiguous,
+                "contact": crawler.settings.contact,
+            },
             "training": not live.is_settled(),
             "model": live.turns,
             "training_seconds": live.turn_seconds,

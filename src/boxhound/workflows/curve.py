@@ -14,6 +14,7 @@ from boxhound.detector.learner import Learner
 from boxhound.detector.metrics import Matches, Ranking, match_voc
 from boxhound.detector.model import Model
 from boxhound.parallel import parallel_map
+from boxhound.workflows.checks import checks, sides
 from boxhound.workflows.pool import Pool
 from boxhound.workflows.training import Knowledge, Trainer
 
@@ -38,6 +39,7 @@ class Curve:
     points: list[Point] = field(default_factory=list)
     classes: dict[str, float | None] = field(default_factory=dict)  # AP at the last point
     confidence: float = CONFIDENCE
+    own_only: bool = False  # measured on the user's own images, and not on the project's downloads
 
 
 class CurveMaker:
@@ -48,23 +50,26 @@ class CurveMaker:
         self._setting: object = None
         self._learner: Learner | None = None
         self._models: dict[int, tuple[dict[int, Labels], Model]] = {}
-        self._last: tuple[str, Curve] | None = None
+        self._last: tuple[object, Curve] | None = None
 
     def curve(self) -> Curve:
         known = self._trainer.refresh()
-        if self._last is None or self._last[0] != known.stamp:
-            self._last = known.stamp, self._measure(known)
+        now = known.stamp, len(self._trainer.images)  # a new image can join two groups
+        if self._last is None or self._last[0] != now:
+            self._last = now, self._measure(known)
         return self._last[1]
 
     def _measure(self, known: Knowledge) -> Curve:
-        images = self._trainer.images
-        held = {image: given for image, given in known.labels.items() if images[image].held_out and given.answered}
-        taught = [(image, given) for image, given in known.labels.items() if not images[image].held_out]
-        too_early = Curve(
-            len(held),
-            "unknown",
-            f"Too early to measure. Every fifth image is a random check, and {LEAST_IMAGES} must hold an object.",
-        )
+        random, own_only = checks(self._trainer.images.values())
+        trained, tested = sides(known.labels, random, self._trainer.pool.store.fingerprints.groups())
+        held = {image: known.labels[image] for image in tested if known.labels[image].answered}
+        taught = [(image, known.labels[image]) for image in trained]
+        advice = f"Too early to measure. Every fifth image is a random check, and {LEAST_IMAGES} must hold an object."
+        if own_only:
+            advice += " Checks are drawn from your own images, not the downloads."
+        if len(random & known.labels.keys()) > len(tested):
+            advice += " Some checks do not count, since they are near-identical to other images."
+        too_early = Curve(len(held), "unknown", advice, own_only=own_only)
         if sum(len(given.boxes) > 0 for given in held.values()) < LEAST_IMAGES:
             return too_early
 
@@ -91,7 +96,8 @@ class CurveMaker:
         }[verdict]
         points = [Point(size, 100 * each.value, 100 * each.low, 100 * each.high) for size, each in estimates.items()]
         precisions = [100 * each.average_precision() if each.objects.any() else None for each in rankings]
-        return Curve(len(held), verdict, advice, points, dict(zip(known.names, precisions, strict=True)))
+        by_class = dict(zip(known.names, precisions, strict=True))
+        return Curve(len(held), verdict, advice, points, by_class, own_only=own_only)
 
     def _model(self, known: Knowledge, labels: dict[int, Labels]) -> tuple[dict[int, Labels], Model]:
         if (kept := self._models.get(len(labels))) and kept[0] == labels:

@@ -5,12 +5,14 @@ import zipfile
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from pathlib import Path
 
+from boxhound.credits import FIELDS
 from boxhound.errors import BoxhoundError
 from boxhound.files import replacing, write_file
 from boxhound.formats.label_set import LabelledImage, LabelSet
+from boxhound.formats.sheets import to_csv
 from boxhound.formats.table import get_format
 from boxhound.images import load_image, relative_names
 from boxhound.parallel import Progress, silent
@@ -54,7 +56,7 @@ def export_labels(
         raise BoxhoundError("The labelled images have been moved or changed. Add the folder where they are now.")
 
     entries = [
-        LabelledImage(name, labels[row.id], row.width, row.height, row.sha256)
+        LabelledImage(name, labels[row.id], row.width, row.height, row.sha256, store.links.credit(row.sha256))
         for row, name in zip(images, _file_names(store, images), strict=True)
     ]
     content = writer.write(LabelSet({each.name: each.description for each in chosen}, entries))
@@ -66,13 +68,16 @@ def export_labels(
                 write(f"images/{entry.name}", _upright(store.images.read(row)))
                 progress("Exporting", done, len(images))
             write(writer.file_name, content)
+            if credits := [(f"images/{entry.name}", *astuple(entry.credit)) for entry in entries if entry.credit]:
+                write("credits.csv", to_csv(("image", *FIELDS), credits).encode())
     return Exported(len(images), sum(len(entry.labels.boxes) for entry in entries), incomplete, [*missing.values()])
 
 
 def _file_names(store: Store, images: Sequence[ImageRow]) -> list[str]:
-    # Images dropped on the page each sit in a folder of their own, which means nothing outside the project.
+    # Downloads and dropped images each sit in a folder of their own, which means nothing outside the project.
     paths = {row: next(iter(store.images.paths(row)), store.own_images) for row in images}
-    outside = [row for row, path in paths.items() if not path.is_relative_to(store.own_images)]
+    homes = store.own_images, store.downloads
+    outside = [row for row, path in paths.items() if not any(map(path.is_relative_to, homes))]
     relative = dict(zip(outside, relative_names([paths[row] for row in outside]), strict=True))
     names = [relative.get(row, row.name) for row in images]
     uses = Counter(name.casefold() for name in names)

@@ -14,7 +14,8 @@ from boxhound.features.encoders import get_encoder
 from boxhound.features.words import embed_names
 from boxhound.parallel import Progress, silent
 from boxhound.store.images import ImageRow
-from boxhound.workflows.ingest import Added, add_files
+from boxhound.workflows.added import Added
+from boxhound.workflows.ingest import add_files
 from boxhound.workflows.loop import Loop, Turn
 from boxhound.workflows.pool import Pool
 from boxhound.workflows.training import stamp
@@ -38,11 +39,11 @@ class LiveLoop:
         self.turn: Turn | None = None
         self.turns = 0  # that changed the model
         self.turn_seconds = 0.0
-        self.activity: tuple[str, int, int] | None = None
         self.unreadable: dict[str, str] = {}
         self.errors: dict[str, str] = {}  # the latest, by the work that failed
 
         self._show = progress
+        self._stages: dict[str, tuple[int, int]] = {}
         self._loop = Loop(pool, strategy, progress=self._progress)
         self._waiting: list[Path] = []
         self._encoding = False
@@ -64,7 +65,19 @@ class LiveLoop:
 
     @property
     def encoding(self) -> bool:
-        return self._encoding or bool(self._waiting)
+        return bool(self._waiting) or self._encoding  # in this order: files leave the one only once the other is set
+
+    @property
+    def activity(self) -> tuple[str, int, int] | None:
+        """The work that began last, and how far it has come."""
+        return next(((stage, *steps) for stage, steps in reversed(self._stages.copy().items())), None)
+
+    def report(self, stage: str, done: int, total: int) -> None:
+        """A `Progress` for both the page and the terminal."""
+        self._stages[stage] = done, total
+        if done >= total:
+            self._stages.pop(stage, None)
+        self._show(stage, done, total)
 
     def load_models(self) -> None:
         """Fetch and start the networks. Called before starting, a failure is raised, and not only shown."""
@@ -127,13 +140,13 @@ class LiveLoop:
     def _encode(self) -> None:
         self._attempt("encoding", self.load_models)
         while True:
-            self.activity = None
             self._wait_for(lambda: self._waiting)
             with self._changed:
                 self._encoding, files, self._waiting = True, self._waiting, []
-            self._attempt(
-                "encoding", partial(add_files, self.pool, files, self._progress, Added(unreadable=self.unreadable))
-            )
+            # A crawl hands over a few files at a time, and shows its own progress.
+            quiet = "Gathering" in self._stages and all(map(self.store.is_download, files))
+            progress, report = partial(self._progress, quiet=quiet), Added(unreadable=self.unreadable)
+            self._attempt("encoding", partial(add_files, self.pool, files, progress, report))
             self._encoding = False
             self.wake()
 
@@ -172,11 +185,12 @@ class LiveLoop:
             if self.errors.get(name) != message:
                 _log.error("%s", message, exc_info=not expected)
             self.errors[name] = message
+            self._stages.clear()  # those still under way come back at their next step
 
-    def _progress(self, stage: str, done: int, total: int) -> None:
+    def _progress(self, stage: str, done: int, total: int, quiet: bool = False) -> None:
         if self._stopping:
             raise _Stopped
-        self.activity = (stage, done, total) if done < total else None
-        self._show(stage, done, total)
+        if not (quiet and stage == "Encoding"):
+            self.report(stage, done, total)
         if done == _ENOUGH_TO_CHOOSE:
             self.wake()

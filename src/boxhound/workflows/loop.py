@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -12,7 +13,8 @@ from boxhound.errors import BoxhoundError
 from boxhound.parallel import Progress, parallel_map, silent
 from boxhound.selection.queue import Queue, distinguish
 from boxhound.selection.strategies import Survey, get_strategy
-from boxhound.store.images import HELD_OUT_EVERY, ImageRow
+from boxhound.store.images import ImageRow
+from boxhound.workflows.checks import CHECK_EVERY, checks
 from boxhound.workflows.pool import Pool
 from boxhound.workflows.training import Knowledge, Trainer
 
@@ -28,7 +30,12 @@ class Turn:
     images: dict[int, ImageRow]
     model: Model
     queue: Queue
-    best_scores: Array  # for each class, the highest in the pool
+    top_scores: Array  # (images in the queue, classes): each one's highest
+
+    @cached_property
+    def best_scores(self) -> Array:
+        """For each class, the highest in the pool."""
+        return self.top_scores.max(axis=0, initial=0)
 
     def order(self, taken: Collection[int] = (), barred: Collection[int] = ()) -> Iterator[ImageRow]:
         return (self.images[image] for image in self.queue.order(taken, barred))
@@ -71,19 +78,19 @@ class Loop:
 
     def _rank(self, known: Knowledge, images: dict[int, ImageRow], model: Model, done: set[int]) -> Turn:
         ids, count = np.array(self._scanned, np.intp), len(known.classes)
-        worth, looks, best = np.zeros(0), None, np.zeros(count, np.float32)
+        worth, looks, top = np.zeros(0), None, np.zeros((0, count), np.float32)
         if len(ids):
             scores, margins, whole = map(np.concatenate, zip(*self._scans, strict=True))
             survey = Survey(scores, margins, np.array([known.objects[name] for name in known.names]))
             by_class = self._strategy.worth(survey, np.random.default_rng([self._seed, len(done)])).copy()
             for row in np.flatnonzero(np.isin(ids, list(known.labels))):
                 by_class[row] *= [name not in known.labels[ids[row]].answered for name in known.names]
-            worth, best = by_class.sum(axis=1), scores[:, :, 0].max(axis=0)
+            worth, top = by_class.sum(axis=1), scores[:, :, 0]
             looks = distinguish(whole) if self._strategy.varied else None
 
         # One draw for each id, so that the order of checks holds as the pool grows.
         draws = np.random.default_rng(self._seed).random(ids.max(initial=0) + 1)[ids]
-        check_order = np.where([images[image].held_out for image in self._scanned], draws, np.nan)
-        checked = sum(images[image].held_out for image in done)
-        queue = Queue(ids, worth, looks, check_order, HELD_OUT_EVERY, len(done), checked)
-        return Turn(known, images, model, queue, best)
+        held = checks(images.values()).ids
+        check_order = np.where([image in held for image in self._scanned], draws, np.nan)
+        queue = Queue(ids, worth, looks, check_order, CHECK_EVERY, len(done), len(done & held))
+        return Turn(known, images, model, queue, top)

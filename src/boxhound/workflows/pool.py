@@ -13,6 +13,7 @@ from boxhound.parallel import Progress, silent
 from boxhound.store import Store
 from boxhound.store.images import ImageRow
 from boxhound.store.records import Records
+from boxhound.workflows.copies import Copies
 
 _LAYOUT = 1  # raise it when the encoder's outputs or the packing change; projects then encode again
 
@@ -20,6 +21,7 @@ _LAYOUT = 1  # raise it when the encoder's outputs or the packing change; projec
 class Pool:
     def __init__(self, store: Store) -> None:
         self.store = store
+        self.copies = Copies(store)
         self._records = Records(store.cache(f"{store.features}-{_LAYOUT}.features"), packing.RECORD)
 
     def has(self, image: ImageRow) -> bool:

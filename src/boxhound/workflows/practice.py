@@ -14,7 +14,7 @@ from boxhound.formats.label_set import LabelledImage, LabelSet
 from boxhound.parallel import Progress, parallel_map, silent
 from boxhound.scenes.practice import CLASS, HEIGHT, WIDTH, make_scene
 from boxhound.store import Store
-from boxhound.workflows.ingest import add_paths
+from boxhound.workflows.ingest import add_files, gather
 from boxhound.workflows.loop import Loop, Turn
 from boxhound.workflows.simulation import simulate
 
@@ -45,7 +45,7 @@ def teach_itself(loop: Loop, budget: int, show: Callable[[int, float], None], pr
     """Answer from the true labels. `show` gets (images labelled, AP on scenes outside the pool) along the way."""
     store = loop.pool.store
     folder = write_practice(store)
-    add_paths(loop.pool, [folder], progress)
+    add_files(loop.pool, gather(loop.pool, [folder]), progress)
     scenes = [make_scene(10**6 + seed) for seed in range(_UNSEEN_SCENES)]
     unseen = []
     for features in parallel_map(get_encoder(store.features, progress).encode, [scene for scene, _ in scenes]):

@@ -28,7 +28,7 @@ export const api = async (...values) => (await request(...values)).json();
 export const pictureUrl = (image, size) => `api/images/${image.id}/picture${size ? `?size=${size}` : ""}`;
 
 /** `state` is what /api/state last said. `events` fires "change" when it, or anything about saving, may have. */
-export const state = { classes: [], errors: [], away: false };
+export const state = { classes: [], errors: [], crawl: { notices: [], ambiguous: [] }, away: false };
 export const events = new EventTarget();
 export const announce = () => events.dispatchEvent(new Event("change"));
 

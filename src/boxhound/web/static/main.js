@@ -1,6 +1,7 @@
 // Routing, and what every view shares: the status line and the banner.
 
 import { events, refreshState, state } from "./api.js";
+import { showNotes } from "./crawl.js";
 import { counted, h, show } from "./dom.js";
 import { outbox } from "./outbox.js";
 import { labelView } from "./views/label.js";
@@ -18,7 +19,7 @@ let leaving = new AbortController();
 
 function route() {
   const [wanted, argument] = location.hash.slice(1).split("/");
-  const started = state.classes.length && (state.images || state.encoding);
+  const started = state.classes.length && (state.images || state.encoding || state.crawl.running);
   const name = !started ? "start" : Object.hasOwn(VIEWS, wanted) ? wanted : "label";
   if (current === `${name}/${argument}`) return;
   current = `${name}/${argument}`;
@@ -59,6 +60,7 @@ async function poll() {
 events.addEventListener("change", () => {
   showStatus();
   if (state.project) route();
+  showNotes(document.getElementById("notes"), !nav.hidden);
 });
 addEventListener("hashchange", route);
 addEventListener("beforeunload", (event) => outbox.size && event.preventDefault());

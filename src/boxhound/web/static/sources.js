@@ -40,6 +40,7 @@ async function browse(field) {
   function render({ path, parent, folders, images }) {
     const choose = () => {
       field.value = path;
+      field.dispatchEvent(new Event("input"));
       dialog.close();
     };
     show(

@@ -5,7 +5,7 @@ import { Deck } from "../deck.js";
 import { button, counted, h, reporting, show, toast, waiting } from "../dom.js";
 import { Editor } from "../editor/editor.js";
 import { outbox } from "../outbox.js";
-import { actionBar, prompt, sidePanel } from "./panel.js";
+import { actionBar, credit, prompt, sidePanel } from "./panel.js";
 import { showShortcuts } from "./shortcuts.js";
 
 const ARROWS = { arrowleft: [-1, 0], arrowright: [1, 0], arrowup: [0, -1], arrowdown: [0, 1] };
@@ -16,7 +16,8 @@ let kept = null;
 
 /** With an `imageId`, it corrects that one image and returns to the review. */
 export function labelView(signal, imageId) {
-  const [title, panel, bar, notice] = ["prompt", "panel", "actions", "cover"].map((name) => h("div", { class: name }));
+  const parts = ["prompt", "credit", "panel", "actions", "cover"];
+  const [title, origin, panel, bar, notice] = parts.map((name) => h("div", { class: name }));
   const editor = new Editor(render);
   let deck = null;
   let drawn = "";
@@ -44,6 +45,7 @@ export function labelView(signal, imageId) {
     if (look === drawn) return;
     drawn = look;
     show(title, prompt(editor));
+    show(origin, credit(editor));
     show(panel, sidePanel(editor, run));
     show(bar, actionBar(editor, deck, run));
     show(notice, !sheet && idleNotice(deck));
@@ -143,7 +145,7 @@ export function labelView(signal, imageId) {
     events.addEventListener("change", follow, { signal });
     follow();
   }
-  return h("div", { class: "labelling" }, title, editor.stage, notice, panel, bar);
+  return h("div", { class: "labelling" }, title, editor.stage, notice, origin, panel, bar);
 }
 
 function idleNotice(deck) {

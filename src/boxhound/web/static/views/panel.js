@@ -1,6 +1,7 @@
 // The controls around the stage.
 
 import { classOf } from "../api.js";
+import { creditLine } from "../crawl.js";
 import { button, counted, h, kbd } from "../dom.js";
 
 /** A button that runs the command for `key`. It never takes the focus from a click, so Enter still accepts. */
@@ -81,6 +82,8 @@ export function actionBar({ sheet, points }, deck, run) {
     ),
   ];
 }
+
+export const credit = ({ sheet }) => sheet?.task.credit && creditLine(sheet.task.credit);
 
 export function prompt({ sheet, tool, points }) {
   if (!sheet) return [];

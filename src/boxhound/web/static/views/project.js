@@ -1,6 +1,7 @@
 // The project: export, more images, and its classes.
 
 import { api, events, refreshState, request, state } from "../api.js";
+import { pickSense, webSection } from "../crawl.js";
 import { button, counted, h, openDialog, reporting, show, toast } from "../dom.js";
 import { outbox } from "../outbox.js";
 import { dropZone, folderField, upload } from "../sources.js";
@@ -58,6 +59,7 @@ export function projectView(signal) {
       dropZone("or drop images here", upload),
       skipped,
     ),
+    section("From the web", webSection(signal)),
     section(
       "Classes",
       h("p", { class: "muted" }, "The detector starts from the description, or else from the name."),
@@ -101,6 +103,7 @@ function classRow(known) {
     name,
     description,
     h("button", {}, "Save"),
+    button("Sense…", () => pickSense(known)),
     others.length > 0 &&
       button("Merge…", () =>
         ask(

@@ -1,6 +1,7 @@
 // The start page: what, and from where?
 
 import { api, refreshState, state } from "../api.js";
+import { contactField, fetchFromWeb } from "../crawl.js";
 import { button, counted, h } from "../dom.js";
 import { dropZone, folderField, upload } from "../sources.js";
 
@@ -11,10 +12,24 @@ export function startView() {
   const [folderRow, folder] = folderField();
   // The page comes back here if nothing in the folder could be read.
   const [path, reason] = (!state.images && state.unreadable[0]) || [];
-  const problem = h("p", { class: "problem", role: "alert" }, path && `No image could be read. ${path}: ${reason}.`);
+  const fruitless = !state.images && state.crawl.notices.join(" ");
+  const trouble = path ? `No image could be read. ${path}: ${reason}.` : fruitless;
+  const problem = h("p", { class: "problem", role: "alert" }, trouble);
+  const contact = contactField();
+  const web = h(
+    "div",
+    { class: "stack" },
+    h("p", { class: "muted" }, "With none of your own, Boxhound searches the web for openly licensed images."),
+    contact,
+  );
+  const fromWeb = () => !folder.value.trim() && !dropped.length && !state.images;
+  const showWeb = () => (web.hidden = !fromWeb());
+  folder.addEventListener("input", showWeb);
+  showWeb();
   const zone = dropZone("or drop images here", (files) => {
     dropped = [...dropped, ...files];
     zone.firstChild.textContent = `${counted(dropped.length, "file")} ready`;
+    showWeb();
   });
 
   const attempt = (action) => async (event) => {
@@ -33,8 +48,10 @@ export function startView() {
   async function start() {
     const classes = names.value === known ? state.classes : parse(names.value);
     if (!classes.length) throw new Error("Type the name of the thing to find.");
-    if (!folder.value.trim() && !dropped.length && !state.images)
-      throw new Error("Choose a folder, or drop some images.");
+    if (fromWeb()) {
+      await api("POST", "classes", classes);
+      return fetchFromWeb({ contact: contact.value });
+    }
     // The folder goes first: if it is wrong, the name can still be changed.
     if (folder.value.trim()) await api("POST", "folders", { path: folder.value });
     await api("POST", "classes", classes);
@@ -54,6 +71,7 @@ export function startView() {
     h("label", {}, state.images ? `Any more images, besides the ${state.images} here?` : "Where are the images?"),
     folderRow,
     zone,
+    web,
     problem,
     h("button", { class: "primary large" }, "Start labelling"),
     !state.images &&

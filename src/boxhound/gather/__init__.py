@@ -1,0 +1,1 @@
+"""Find images on the web, and fetch them politely and safely."""

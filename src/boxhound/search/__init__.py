@@ -1,0 +1,1 @@
+"""Find images that are like one another."""

@@ -1,0 +1,1 @@
+"""From a name to the words that find images of it."""
