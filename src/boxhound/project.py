@@ -217,7 +217,7 @@ class Project:
     def evaluate(self, images: PathLike | Iterable[PathLike], truth: PathLike) -> Evaluation:
         from boxhound.workflows.evaluation import evaluate
 
-        return evaluate(self.detector(), _listed(images), Path(truth), self.progress)
+        return evaluate(self.store, self.detector(), _listed(images), Path(truth), self.progress)
 
     def learning_curve(self) -> Curve:
         from boxhound.workflows.curve import CurveMaker

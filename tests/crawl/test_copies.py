@@ -5,10 +5,11 @@ from fake_web import Reply, blotches, encoded
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageDraw
-from support import SCENES, save_scene
+from support import SCENES, save_scene, true_boxes
 
 from boxhound import Project
 from boxhound.detector.learner import Learner
+from boxhound.formats.table import read_labels
 from boxhound.images import load_image
 from boxhound.scenes.practice import make_scene
 from boxhound.search.copies import likeness
@@ -83,3 +84,12 @@ def test_progress_is_measured_on_own_images_and_never_trains_on_their_twins(proj
     curve = project.learning_curve()
     assert curve.own_only and curve.held_out == SCENES // 5
     assert SCENES + 1 not in trained and SCENES + 5 in trained
+
+
+def test_an_evaluation_tells_which_images_were_as_good_as_trained_on(project, scenes, truth, tmp_path):
+    paths = [scenes / each.name for each in read_labels(truth).images if len(each.labels.boxes)][:3]
+    project.label(paths[0], true_boxes(paths[0]))
+    with_a_speck(Image.open(paths[0])).save(twin := tmp_path / paths[0].name)
+    report = project.evaluate([twin, *paths[1:]], truth)
+    assert report.seen == [str(twin)]
+    assert report.unseen_voc_ap == pytest.approx(project.evaluate(paths[1:], truth).mean["voc_ap"])

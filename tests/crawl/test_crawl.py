@@ -52,7 +52,7 @@ def test_the_crawl_goes_where_the_object_is(web, wordnet, tmp_path):
 
 def test_when_sources_fail_or_run_out_the_others_go_on(web, fox, monkeypatch):
     monkeypatch.setenv("BOXHOUND_FLICKR_KEY", "wrong0123456789")
-    web.photos = lambda source, words: plenty(source, words)[: 2 if source == "commons" else None]
+    web.photos = lambda source, words: plenty(source, words)[: 0 if source == "commons" else None]
     web.fixed[PATHS["openverse"]] = Reply(b"<html>Blocked</html>", 403)
     done = run("-p", fox.folder, "crawl", "--count", 12, "--source", "commons,openverse,flickr,inaturalist")
     assert done.returncode == 0 and "Added 12 images" in done.stdout

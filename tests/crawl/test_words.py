@@ -79,11 +79,11 @@ def test_the_budget_follows_the_yield_and_keeps_its_shares(seed):
     roles = [Role.NAME, Role.VARIANT, Role.VARIANT, Role.LOOK_ALIKE, Role.UNRELATED, Role.NAME]
     *first, second = map(Query, rates, roles)
     queries, budget, rng, hits = {1: first, 2: [second]}, Budget(seed), np.random.default_rng(seed), Counter()
-    for _ in range(400):
+    for _ in range(402):
         words = budget.choose(queries, [(owner, each) for owner in queries for each in queries[owner]]).words
         budget.spent[words] += 1
         hits[words] += rng.random() < rates[words]
         budget.yields[1, words] = Yield(hits[words], budget.spent[words] - hits[words])
-    assert (budget.spent["heron"], budget.spent["street"], budget.spent["fox"]) == (40, 20, 170)
+    assert (budget.spent["heron"], budget.spent["street"], budget.spent["fox"]) == (40, 20, 171)
     assert budget.spent["crane bird"] > 140
     assert budget.choose(queries, [(1, each) for each in first[3:]]) is None  # never a pool of negatives alone

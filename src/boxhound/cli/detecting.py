@@ -81,5 +81,14 @@ def evaluate(
         rows = [[name, *("-" if v is None else v for v in each.values())] for name, each in report.classes.items()]
         header = ("class", "objects", "VOC 2007 AP", "COCO AP", "COCO AP50", "COCO AP75")
         options.print_table(header, [*rows, ["mean", *total.values()]])
+        if report.seen:
+            rest = (
+                "No other holds an object"
+                if report.unseen_voc_ap is None
+                else f"Without them, mean VOC 2007 AP is {report.unseen_voc_ap:.1f}"
+            )
+            print(
+                f"\nNear-identical to images that were trained on: {len(report.seen):,} of {report.images:,}. {rest}."
+            )
     report.plot(plot)
     options.say(f"Scored {counted(report.images, 'image')}. Plots: {plot}")

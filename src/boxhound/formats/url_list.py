@@ -16,6 +16,7 @@ MAX_URLS = 1_000_000
 SOURCE = "list"
 
 _LIST_SUFFIXES = (".txt", ".csv", ".tsv", ".parquet", ".list", ".urls")
+_PARQUET_TEXT = r"(dictionary<values=)?(large_)?string"
 _SAMPLE = 100  # rows
 # The headers that each field may have, likeliest first.
 _URL = ("imageurl", "imgurl", "photourl", "url", "urls", "originalurl", "imagelink", "link", "src", "uri")
@@ -91,22 +92,17 @@ def _text(text: str) -> tuple[Row, Iterable[Row]]:
 
 
 def _parquet(path: Path) -> tuple[Row, Iterable[Row]]:
-    from arro3.io import read_parquet
+    from pyarrow import ArrowException, parquet
 
-    def damaged(error: Exception) -> BoxhoundError:
-        return BoxhoundError(f"{path} cannot be read as Parquet ({error}). Export it again.")
-
-    def body() -> Iterator[Row]:
+    def header_and_rows() -> Iterator[Row]:
         try:
-            for batch in reader:
-                for row in zip(*(batch.column(name).to_pylist() for name in names), strict=True):
-                    yield [(cell or "").strip() for cell in row]
-        except Exception as error:  # the library raises no narrower kind
-            raise damaged(error) from error
+            with parquet.ParquetFile(path) as file:
+                names = [each.name for each in file.schema_arrow if re.match(_PARQUET_TEXT, str(each.type))]
+                yield [*map(sheets.column_key, names)]
+                for batch in file.iter_batches(columns=names):
+                    for row in zip(*(column.to_pylist() for column in batch.columns), strict=True):
+                        yield [(cell or "").strip() for cell in row]
+        except (ArrowException, OSError, UnicodeError) as error:
+            raise BoxhoundError(f"{path} cannot be read as Parquet ({error}). Export it again.") from error
 
-    try:
-        reader = read_parquet(path)
-    except Exception as error:
-        raise damaged(error) from error
-    names = [name for name, kind in zip(reader.schema.names, reader.schema.types, strict=True) if "Utf8" in str(kind)]
-    return [*map(sheets.column_key, names)], body()
+    return next(rows := header_and_rows()), rows

@@ -1,7 +1,7 @@
 """Run a finished detector on new images."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,6 +10,7 @@ from boxhound.boxes import Boxes
 from boxhound.detector.model import DEFAULT_MIN_SCORE, Model
 from boxhound.errors import BoxhoundError, UnreadableImageError
 from boxhound.features.encoders import get_encoder
+from boxhound.features.layout import Features
 from boxhound.formats.pictures import draw_boxes
 from boxhound.images import ImageSource, Picture, find_images, load_image, relative_names
 from boxhound.parallel import Progress, parallel_map, silent
@@ -40,7 +41,7 @@ class Detector:
     def detect(self, image: ImageSource, min_score: float | None = None) -> Boxes:
         """The objects in a file, its bytes, a Pillow image or an RGB array, best first."""
         try:
-            return self._detect(image, _least_score(min_score))[1]
+            return self._detect(image, _least_score(min_score))[2]
         except UnreadableImageError as error:
             name = image if isinstance(image, str | os.PathLike) else "the image"
             raise UnreadableImageError(f"Could not read {name}: {error}.") from error
@@ -51,6 +52,7 @@ class Detector:
         min_score: float | None = None,
         draw: str | os.PathLike[str] | None = None,
         progress: Progress = silent,
+        watch: Callable[[Path, Picture, Features], None] = lambda *_: None,
     ) -> Iterator[Detection]:
         """Files and folders, in order and on all cores. `draw` names a folder for copies with the boxes on."""
         least, files = _least_score(min_score), find_images(paths)
@@ -59,9 +61,10 @@ class Detector:
 
         def detect(path: Path) -> Detection:
             try:
-                picture, boxes = self._detect(path, least)
+                picture, features, boxes = self._detect(path, least)
             except UnreadableImageError as error:
                 return Detection(path, error=str(error))
+            watch(path, picture, features)
             if draw:
                 pixels = picture.pixels
                 shown = boxes.scaled(pixels.width / picture.width, pixels.height / picture.height)
@@ -76,10 +79,11 @@ class Detector:
 
         return results()
 
-    def _detect(self, image: ImageSource, least: float) -> tuple[Picture, Boxes]:
+    def _detect(self, image: ImageSource, least: float) -> tuple[Picture, Features, Boxes]:
         encoder = get_encoder(self._features)
         picture = load_image(image, encoder.least_side)
-        return picture, self._model.detect(encoder.encode(picture.pixels), least).scaled(picture.width, picture.height)
+        features = encoder.encode(picture.pixels)
+        return picture, features, self._model.detect(features, least).scaled(picture.width, picture.height)
 
 
 def _least_score(min_score: float | None) -> float:

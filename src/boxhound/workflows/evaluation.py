@@ -8,12 +8,15 @@ from statistics import mean
 from typing import Any
 
 from boxhound.boxes import Boxes, Floats
-from boxhound.detector.metrics import Ranking, coco_average_precisions, match_voc
+from boxhound.detector.metrics import Matches, Ranking, coco_average_precisions, match_voc
 from boxhound.errors import BoxhoundError
+from boxhound.features.layout import Features
 from boxhound.formats.pictures import plot_precision
 from boxhound.formats.table import read_labels
-from boxhound.images import find_images
+from boxhound.images import Picture, find_images
 from boxhound.parallel import Progress, silent
+from boxhound.store import Store
+from boxhound.workflows.copies import Copies, fingerprint
 from boxhound.workflows.detection import Detector
 from boxhound.workflows.truth import Problems, Truth
 
@@ -28,6 +31,8 @@ class Evaluation:
     classes: dict[str, dict[str, Any]]  # "objects", and each of MEASURES
     mean: dict[str, float]
     problems: Problems
+    seen: list[str]  # the images that are near-identical to one that the detector trained on
+    unseen_voc_ap: float | None  # the mean without those
     curves: dict[str, tuple[Floats, Floats]] = field(repr=False)  # recall and precision
 
     def plot(self, path: str | os.PathLike[str]) -> None:
@@ -35,20 +40,31 @@ class Evaluation:
 
 
 def evaluate(
-    detector: Detector, paths: Iterable[str | os.PathLike[str]], truth_path: Path, progress: Progress = silent
+    store: Store,
+    detector: Detector,
+    paths: Iterable[str | os.PathLike[str]],
+    truth_path: Path,
+    progress: Progress = silent,
 ) -> Evaluation:
     """Only images that the truth file names are scored: the others are unlabelled, not empty."""
     truth, files = Truth(truth_path, read_labels(truth_path), detector.classes), find_images(paths)
     entries = {files[position]: entry for entry, position in truth.pairs(files)}
     by_class: dict[str, list[tuple[Boxes, Boxes]]] = {name: [] for name in detector.classes}
-    count = 0
-    for found in detector.detect_files(entries, min_score=0, progress=progress):
+    unseen: dict[str, list[Matches]] = {name: [] for name in detector.classes}
+    trained, seen, count = Copies(store, among=store.answers.labels()), set(), 0
+
+    def watch(path: Path, picture: Picture, features: Features) -> None:
+        if trained.matches(features.whole[0], fingerprint(picture)):
+            seen.add(path)
+
+    for found in detector.detect_files(entries, min_score=0, progress=progress, watch=watch):
         if found.error:
             truth.note("are for an unreadable image", [f"{found.path} ({found.error})"])
         elif labels := truth.fitted(entries[found.path], found.width, found.height):
             count += 1
             for name in filter(labels.complete, by_class):
                 by_class[name].append((found.boxes.of(name), labels.boxes.of(name)))
+                unseen[name] += [] if found.path in seen else [match_voc(*by_class[name][-1])]
     if not count:
         truth.refuse()
 
@@ -65,4 +81,8 @@ def evaluate(
     if not curves:
         raise BoxhoundError(f"{truth_path} has no object of the project's classes in these images. Use other images.")
     means = {measure: mean(classes[name][measure] for name in curves) for measure in MEASURES}
-    return Evaluation(count, classes, means, dict(truth.problems), curves)
+    rankings = [Ranking(each) for each in unseen.values() if each]
+    fair = [100 * each.average_precision() for each in rankings if each.objects.any()]
+    return Evaluation(
+        count, classes, means, dict(truth.problems), sorted(map(str, seen)), mean(fair) if fair else None, curves
+    )

@@ -48,7 +48,8 @@ class Openverse(Source):
         if results and page < min(number(reply, "page_count") or _LAST_PAGE, _LAST_PAGE):
             return Page(credits, cursor | {"page": page + 1})
         kinds = list(plan.licences or KINDS)
-        left = cursor["licences"][1:] if "licences" in cursor else kinds if page == _LAST_PAGE and kinds[1:] else []
+        capped = number(reply, "result_count") >= _PAGE_SIZE * _LAST_PAGE
+        left = cursor["licences"][1:] if "licences" in cursor else kinds if capped and kinds[1:] else []
         return Page(credits, {"licences": left} if left else None)
 
     def _credit(self, result: Any) -> Credit:
