@@ -15,7 +15,7 @@ from statistics import median
 from common import BOXHOUND, arguments, boxhound
 
 NGINX = """daemon off; master_process off; pid {work}/nginx.pid; error_log stderr; events {{ worker_connections 1024; }}
-http {{ access_log off; sendfile on; server {{ listen 127.0.0.1:{port}; root {root}; }} }}"""
+http {{ access_log off; log_not_found off; sendfile on; server {{ listen 127.0.0.1:{port}; root {root}; }} }}"""
 
 
 @contextmanager

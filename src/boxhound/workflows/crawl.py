@@ -15,7 +15,7 @@ from boxhound.words.budget import Budget
 from boxhound.words.queries import Query, Role
 from boxhound.workflows.downloads import Downloads, downloading
 from boxhound.workflows.lane import Lane
-from boxhound.workflows.live import LiveLoop
+from boxhound.workflows.live import GATHERING, LiveLoop
 from boxhound.workflows.wording import Wording
 from boxhound.workflows.yields import measure_yields
 
@@ -54,7 +54,7 @@ class Crawl:
                 watcher.cancel()
         finally:
             if self._taken:
-                self._live.report("Gathering", self.have, self.have)
+                self._live.report(GATHERING, self.have, self.have)
         if not self._taken and all(lane.failure and not lane.answered for lane in self._lanes):
             failures = {lane.source.title: lane.failure for lane in self._lanes}
             if all(isinstance(error, UnreachableError) for error in failures.values()):
@@ -71,7 +71,11 @@ class Crawl:
             await asyncio.to_thread(self.wording.refresh)
             if self._taken:
                 self._report()
-            if (latest := self._live.current()) and latest is not turn:
+            # WordNet takes a core for a while, which the first images need more.
+            latest, idle = self._live.current(), self._taken and not any(lane.under_way for lane in self._lanes)
+            if (latest and len(latest.images) >= _BEFORE_WORDNET / 2) or idle:
+                self.wording.load()
+            if latest and latest is not turn:
                 turn = latest
                 self._budget.yields = await asyncio.to_thread(measure_yields, self._store, turn, self.wording.queries)
 
@@ -87,10 +91,12 @@ class Crawl:
                 if lane.under_way >= _UNDER_WAY or not self._has_room():
                     await asyncio.sleep(_TICK)
                 elif not (query := query or self._choose(lane, may_search=not paging)):
-                    if not (paging or self.wording.loading):
+                    if not paging and (lane.failure or not self.wording.loading):
                         if not lane.failure:
                             self._tell(f"{lane.source.title} has no more results.")
                         break
+                    if not paging:
+                        self.wording.load()
                     await asyncio.sleep(_TICK)
                 elif link := lane.take(query.words):
                     self._budget.spent[query.words] += 1
@@ -107,7 +113,7 @@ class Crawl:
                 paging.cancel()
 
     def _report(self) -> None:
-        self._live.report("Gathering", min(self.have, self.plan.count - 1), self.plan.count)
+        self._live.report(GATHERING, min(self.have, self.plan.count - 1), self.plan.count)
 
     def _has_room(self) -> bool:
         early = self.wording.loading and len(self._taken) >= min(_BEFORE_WORDNET, self.plan.count / 3)

@@ -22,8 +22,11 @@ from boxhound.workflows.training import stamp
 
 _log = logging.getLogger(__name__)
 
+GATHERING = "Gathering"
+
 _POLL_SECONDS = 1.0  # for changes made by another process
 _ENOUGH_TO_CHOOSE = 8
+_ENOUGH_FROM_A_SEARCH = 3  # its first results are its best
 
 
 class _Stopped(BaseException):
@@ -71,6 +74,10 @@ class LiveLoop:
     def activity(self) -> tuple[str, int, int] | None:
         """The work that began last, and how far it has come."""
         return next(((stage, *steps) for stage, steps in reversed(self._stages.copy().items())), None)
+
+    @property
+    def _gathering(self) -> bool:
+        return GATHERING in self._stages
 
     def report(self, stage: str, done: int, total: int) -> None:
         """A `Progress` for both the page and the terminal."""
@@ -120,7 +127,8 @@ class LiveLoop:
 
     def next_images(self, turn: Turn, count: int, taken: Collection[int], skipped_too: bool = False) -> list[ImageRow]:
         """The next to ask about, besides those `taken` already and those answered since the turn."""
-        if self.encoding and len(turn.images) < _ENOUGH_TO_CHOOSE:
+        enough = _ENOUGH_FROM_A_SEARCH if self._gathering else _ENOUGH_TO_CHOOSE
+        if self.encoding and len(turn.images) < enough:
             return []
         answers = self.store.answers
         order = turn.order(
@@ -144,7 +152,7 @@ class LiveLoop:
             with self._changed:
                 self._encoding, files, self._waiting = True, self._waiting, []
             # A crawl hands over a few files at a time, and shows its own progress.
-            quiet = "Gathering" in self._stages and all(map(self.store.is_download, files))
+            quiet = self._gathering and all(map(self.store.is_download, files))
             progress, report = partial(self._progress, quiet=quiet), Added(unreadable=self.unreadable)
             self._attempt("encoding", partial(add_files, self.pool, files, progress, report))
             self._encoding = False
@@ -192,5 +200,5 @@ class LiveLoop:
             raise _Stopped
         if not (quiet and stage == "Encoding"):
             self.report(stage, done, total)
-        if done == _ENOUGH_TO_CHOOSE:
+        if done in (_ENOUGH_FROM_A_SEARCH, _ENOUGH_TO_CHOOSE):
             self.wake()

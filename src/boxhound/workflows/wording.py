@@ -1,5 +1,6 @@
 """Keep a crawl's queries in step with the project's classes. The plain ones never wait for WordNet."""
 
+import math
 import threading
 import time
 from collections.abc import Callable
@@ -23,18 +24,23 @@ class Wording:
         self._store, self._tell = store, tell
         self._wordnet: WordNet | None = None
         self._seen: object = None
-        self._started = time.monotonic()
+        self._deadline = math.inf
         self._loader = threading.Thread(target=self._load, args=[settings], daemon=True)
         self._loading = True
-        self._loader.start()
 
     @property
     def loading(self) -> bool:
         """Whether more queries are worth waiting for."""
-        return self._loading and time.monotonic() < self._started + _PATIENCE
+        return self._loading and time.monotonic() < self._deadline
+
+    def load(self) -> None:
+        """Start on WordNet, unless that is done."""
+        if self._deadline == math.inf:
+            self._deadline = time.monotonic() + _PATIENCE
+            self._loader.start()
 
     def refresh(self) -> None:
-        loading, classes = self._loader.is_alive(), self._store.classes.all()
+        loading, classes = self._deadline == math.inf or self._loader.is_alive(), self._store.classes.all()
         if self._seen != (classes, wordnet := self._wordnet):
             self._seen = classes, wordnet
             ambiguous: list[int] = []

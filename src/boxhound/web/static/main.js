@@ -54,7 +54,8 @@ function showStatus() {
 async function poll() {
   await refreshState();
   if (!state.away) outbox.flush();
-  setTimeout(poll, state.training && state.classes.length && !state.away ? 200 : 800);
+  const starting = (state.encoding || state.crawl.running) && state.images < 16;
+  setTimeout(poll, (state.training || starting) && state.classes.length && !state.away ? 200 : 800);
 }
 
 events.addEventListener("change", () => {
