@@ -31,7 +31,11 @@ class Commons(Source):
     media_hosts = (".wikimedia.org",)
 
     def obstacle(self, plan: Plan, settings: Settings) -> str | None:
-        return None if settings.contact else "it requires a contact; give your email address or web page with --contact"
+        return (
+            None
+            if settings.contact
+            else "it requires a contact; give an email or URL with --contact, or on the Project page"
+        )
 
     def request(self, words: str, plan: Plan, cursor: Cursor) -> dict[str, str | int]:
         since, until = map(date.fromordinal, cursor["days"][0]) if "days" in cursor else (plan.since, plan.until)
