@@ -25,10 +25,10 @@ class Credit:
     def of(cls, url: str, source: str, **given: str) -> "Credit":
         """From strangers' text: each field becomes one short line, and a link that is not to a web page is dropped."""
         tidy = {
-            name: _link(text) if name in ("licence_url", "page") else _line(text)[:_MAX_TEXT]
+            name: _link(text) if name in ("licence_url", "page") else one_line(text)[:_MAX_TEXT]
             for name, text in given.items()
         }
-        return cls(_line(url)[:_MAX_URL], source, **{name: text for name, text in tidy.items() if text})
+        return cls(one_line(url)[:_MAX_URL], source, **{name: text for name, text in tidy.items() if text})
 
 
 FIELDS = tuple(each.name for each in fields(Credit))
@@ -38,11 +38,11 @@ def is_web_address(text: str) -> bool:
     return text[:8].lower().startswith(("http://", "https://"))
 
 
-def _line(text: str) -> str:
+def one_line(text: str) -> str:
     return _UNPRINTABLE.sub(" ", text).strip()
 
 
 def _link(text: str) -> str:
-    text = _line(text)
+    text = one_line(text)
     text = f"https:{text}" if text.startswith("//") else text
     return text if is_web_address(text) and len(text) <= _MAX_URL else ""

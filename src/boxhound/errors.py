@@ -17,5 +17,13 @@ class NotFoundError(BoxhoundError):
     """A class, image or answer that the project does not have."""
 
 
+class NotAllowedError(BoxhoundError):
+    """A link or key that does not let its holder do this."""
+
+
+class ExpiredError(BoxhoundError):
+    """An answer that came too late to be taken."""
+
+
 class StorageError(BoxhoundError):
     """The project could not be read or written. The same request may succeed later."""

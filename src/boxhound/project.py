@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from boxhound.workflows.importing import Imported
     from boxhound.workflows.loop import Loop
     from boxhound.workflows.pool import Pool
+    from boxhound.workflows.sharing.crowd import Crowd
     from boxhound.workflows.simulation import Simulated
 
 PathLike = str | os.PathLike[str]
@@ -97,6 +98,13 @@ class Project:
         from boxhound.workflows.pool import Pool
 
         return Pool(self.store)
+
+    @cached_property
+    def crowd(self) -> Crowd:
+        """Invitations, the budget, and workers with their answers."""
+        from boxhound.workflows.sharing.crowd import Crowd
+
+        return Crowd(self.store)
 
     def status(self) -> dict[str, Any]:
         store = self.store
@@ -207,12 +215,21 @@ class Project:
         return Detector(model, self.store.features)
 
     def simulate(
-        self, truth: PathLike, budget: int, strategy: str = "uncertainty", seed: int = 0, batch: int = 1
+        self,
+        truth: PathLike,
+        budget: int,
+        strategy: str = "uncertainty",
+        seed: int = 0,
+        batch: int = 1,
+        *,
+        workers: int | None = None,
+        careless: float = 0.3,
     ) -> Simulated:
-        """Run the loop, answered from a label file, until `budget` images are labelled."""
+        """Run the loop, answered from a label file, until `budget` images are labelled; or by noisy `workers`."""
         from boxhound.workflows.simulation import simulate
 
-        return simulate(self.loop(strategy, seed), Path(truth), budget, batch, self.progress)
+        crowd = None if workers is None else (workers, careless)
+        return simulate(self.loop(strategy, seed), Path(truth), budget, batch, self.progress, crowd=crowd)
 
     def evaluate(self, images: PathLike | Iterable[PathLike], truth: PathLike) -> Evaluation:
         from boxhound.workflows.evaluation import evaluate

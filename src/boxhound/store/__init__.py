@@ -10,6 +10,8 @@ from boxhound.store.database import Database
 from boxhound.store.fingerprints import Fingerprints
 from boxhound.store.images import Images
 from boxhound.store.links import Links
+from boxhound.store.people import People
+from boxhound.store.tasks import Tasks
 
 DATABASE = "boxhound.sqlite"
 _CACHE_TAG = "Signature: 8a477f597d28d172789f06886806bc55\n# Boxhound can rebuild everything in this folder.\n"
@@ -34,6 +36,8 @@ class Store:
         self.fingerprints = Fingerprints(self.database)
         self.links = Links(self.database, self.folder)
         self.crawls = Crawls(self.database)
+        self.people = People(self.database)
+        self.tasks = Tasks(self.database)
 
     @staticmethod
     def exists(folder: Path) -> bool:

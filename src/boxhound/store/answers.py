@@ -11,9 +11,12 @@ from boxhound.store.images import ImageRow
 
 MAX_BOXES = 5000
 
-# For each image and class, the latest answer that stands. SQLite takes `crowded` from the row that has the max.
-_LATEST = """SELECT image_id, class_id, max(id) AS answer_id, crowded FROM answers
-    JOIN answer_classes ON answer_id = id WHERE NOT withdrawn {where} GROUP BY image_id, class_id"""
+CROWD = "crowd"  # the source of an answer that is merged from workers' own
+
+# For each image and class, the latest answer that stands, the owner's before any crowd's. SQLite takes the other
+# columns from the row that has the max.
+_LATEST = f"""SELECT image_id, class_id, answer_id, crowded, max(id + (source != '{CROWD}') * (1 << 48)) FROM answers
+    JOIN answer_classes ON answer_id = id WHERE NOT withdrawn {{where}} GROUP BY image_id, class_id"""
 
 
 class Answers:
@@ -49,6 +52,15 @@ class Answers:
     def withdraw(self, token: str) -> None:
         with self._db.revising():
             self._db.run("UPDATE answers SET withdrawn = 1 WHERE token = ? AND NOT withdrawn", token)
+
+    def withdraw_crowds(self, image: ImageRow) -> None:
+        with self._db.revising():
+            sql = "UPDATE answers SET withdrawn = 1 WHERE image_id = ? AND source = ? AND NOT withdrawn"
+            self._db.run(sql, image.id, CROWD)
+
+    def owners_stamp(self) -> object:
+        """Differs whenever the owner's own answers do."""
+        return self._db.run("SELECT count(*), max(id), sum(id) FROM answers WHERE source != ? AND NOT withdrawn", CROWD)
 
     def count(self) -> int:
         return self._db.value("SELECT count(*) FROM answers WHERE NOT withdrawn")
@@ -90,9 +102,9 @@ class Answers:
     def of(self, image: ImageRow) -> Labels:
         return self._read("AND image_id = ?", image.id).get(image.id, Labels())
 
-    def labels(self) -> dict[int, Labels]:
-        """The labels of every image that has any, by image id, oldest answer first."""
-        return self._read("")
+    def labels(self, crowd: bool | None = None) -> dict[int, Labels]:
+        """The labels of every image that has any, by image id, oldest first; or only a crowd's, or the owner's."""
+        return self._read("" if crowd is None else f"AND source {'=' if crowd else '!='} '{CROWD}'")
 
     def _read(self, where: str, *values: int) -> dict[int, Labels]:
         latest = _LATEST.format(where=where)

@@ -94,4 +94,75 @@ MIGRATIONS: list[tuple[str, ...]] = [
         "CREATE INDEX links_by_content ON links (sha256, outcome) WHERE sha256 IS NOT NULL",
         "CREATE TABLE pauses (host TEXT PRIMARY KEY, until REAL NOT NULL)",
     ),
+    (
+        # `answers` and `money` are what has been spent. Money is in millionths throughout.
+        """CREATE TABLE sharing (
+            owner_key TEXT,
+            address TEXT NOT NULL,
+            terms TEXT NOT NULL,
+            answers INTEGER NOT NULL,
+            money INTEGER NOT NULL
+        )""",
+        "INSERT INTO sharing VALUES (NULL, 'http://127.0.0.1:8765/', '{}', 0, 0)",
+        """CREATE TABLE invitations (
+            id INTEGER PRIMARY KEY,
+            token TEXT NOT NULL UNIQUE,
+            label TEXT NOT NULL,
+            task TEXT NOT NULL,
+            places INTEGER NOT NULL,
+            code TEXT NOT NULL,
+            quota INTEGER NOT NULL,
+            revoked INTEGER NOT NULL
+        )""",
+        """CREATE TABLE workers (
+            id INTEGER PRIMARY KEY,
+            invitation_id INTEGER NOT NULL REFERENCES invitations,
+            person INTEGER REFERENCES workers,
+            key TEXT UNIQUE,
+            name TEXT NOT NULL,
+            participant TEXT NOT NULL, study TEXT NOT NULL, submission TEXT NOT NULL,
+            done INTEGER NOT NULL DEFAULT 0,
+            owed INTEGER NOT NULL DEFAULT 0,
+            price INTEGER NOT NULL DEFAULT 0,
+            quiz_failures INTEGER NOT NULL DEFAULT 0,
+            quiz_passed INTEGER NOT NULL DEFAULT 0,
+            finished INTEGER NOT NULL DEFAULT 0,
+            withdrawn INTEGER NOT NULL DEFAULT 0,
+            last_seen REAL NOT NULL
+        )""",
+        "CREATE INDEX workers_owed ON workers (last_seen) WHERE owed > 0",
+        # `serial` numbers the submitted tasks in order. One that was skipped expires at 0.
+        """CREATE TABLE tasks (
+            id INTEGER PRIMARY KEY,
+            token TEXT NOT NULL UNIQUE,
+            worker_id INTEGER NOT NULL REFERENCES workers,
+            kind TEXT NOT NULL,
+            classes TEXT NOT NULL,
+            price INTEGER NOT NULL,
+            leased REAL NOT NULL,
+            expires REAL NOT NULL,
+            submitted REAL,
+            serial INTEGER
+        )""",
+        "CREATE INDEX tasks_by_serial ON tasks (serial, expires)",
+        """CREATE TABLE showings (
+            task_id INTEGER NOT NULL REFERENCES tasks,
+            place INTEGER NOT NULL,
+            person INTEGER NOT NULL REFERENCES workers,
+            image_id INTEGER NOT NULL REFERENCES images,
+            is_check INTEGER NOT NULL,
+            suggested TEXT NOT NULL,
+            planted TEXT NOT NULL,
+            answer TEXT,
+            PRIMARY KEY (task_id, place),
+            UNIQUE (person, image_id)
+        )""",
+        """CREATE TABLE comments (
+            id INTEGER PRIMARY KEY,
+            worker_id INTEGER NOT NULL REFERENCES workers,
+            image_id INTEGER REFERENCES images,
+            kind TEXT NOT NULL,
+            text TEXT NOT NULL
+        )""",
+    ),
 ]

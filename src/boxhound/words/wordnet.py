@@ -40,14 +40,14 @@ class WordNet:
         self._reader = _reader(data)
         self._lock = threading.Lock()
 
-    def senses(self, name: str) -> list[Sense]:
-        """The kinds of thing that a name can mean, commonest first. Those that can be seen hide any others."""
+    def senses(self, name: str, every: bool = False) -> list[Sense]:
+        """What a name can mean, commonest first. Things that can be seen hide any other senses, unless `every`."""
         with self._lock:
             forms = dict.fromkeys(joint.join(re.split(r"[\s_-]+", name.strip())) for joint in ("_", "-", ""))
             found: list[Any] = next(filter(None, (self._reader.synsets(form, "n") for form in forms)), [])
             kinds = [each for each in dict.fromkeys(found) if not each.instance_hypernyms()]
             seen = [each for each in kinds if _PHYSICAL_ENTITY in (above.offset() for above in _ancestors(each))]
-            return [_sense(each) for each in seen or kinds]
+            return [_sense(each) for each in (kinds if every else seen or kinds)]
 
     def ancestors(self, sense: Sense) -> list[Sense]:
         """Nearest first."""

@@ -57,7 +57,7 @@ def export_labels(
 
     entries = [
         LabelledImage(name, labels[row.id], row.width, row.height, row.sha256, store.links.credit(row.sha256))
-        for row, name in zip(images, _file_names(store, images), strict=True)
+        for row, name in zip(images, file_names(store, images), strict=True)
     ]
     content = writer.write(LabelSet({each.name: each.description for each in chosen}, entries))
     if labels_only:
@@ -73,7 +73,7 @@ def export_labels(
     return Exported(len(images), sum(len(entry.labels.boxes) for entry in entries), incomplete, [*missing.values()])
 
 
-def _file_names(store: Store, images: Sequence[ImageRow]) -> list[str]:
+def file_names(store: Store, images: Sequence[ImageRow]) -> list[str]:
     # Downloads and dropped images each sit in a folder of their own, which means nothing outside the project.
     paths = {row: next(iter(store.images.paths(row)), store.own_images) for row in images}
     homes = store.own_images, store.downloads

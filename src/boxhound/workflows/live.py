@@ -146,7 +146,7 @@ class LiveLoop:
             work()
 
     def _encode(self) -> None:
-        self._attempt("encoding", self.load_models)
+        self.attempt("encoding", self.load_models)
         while True:
             self._wait_for(lambda: self._waiting)
             with self._changed:
@@ -154,7 +154,7 @@ class LiveLoop:
             # A crawl hands over a few files at a time, and shows its own progress.
             quiet = self._gathering and all(map(self.store.is_download, files))
             progress, report = partial(self._progress, quiet=quiet), Added(unreadable=self.unreadable)
-            self._attempt("encoding", partial(add_files, self.pool, files, progress, report))
+            self.attempt("encoding", partial(add_files, self.pool, files, progress, report))
             self._encoding = False
             self.wake()
 
@@ -172,7 +172,7 @@ class LiveLoop:
             self._wait_for(lambda: now() != self._seen)
             self._seen = now()
             if self.store.classes.all():
-                self._attempt("training", turn)
+                self.attempt("training", turn)
             self.wake()
 
     def _wait_for(self, condition: Callable[[], object]) -> None:
@@ -182,7 +182,7 @@ class LiveLoop:
         if self._stopping:
             raise _Stopped
 
-    def _attempt(self, name: str, work: Callable[[], object]) -> None:
+    def attempt(self, name: str, work: Callable[[], object]) -> None:
         """A failure is shown, and the thread lives on: answers must still be saved."""
         try:
             work()

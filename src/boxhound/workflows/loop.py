@@ -48,7 +48,7 @@ class Loop:
         self.pool = pool
         self.trainer = Trainer(pool, progress)
         self._strategy = get_strategy(strategy)
-        self._seed = seed
+        self.seed = seed
         self._last: Turn | None = None
         self._scanned: list[int] = []
         self._scans: list[tuple[Array, Array, Array]] = []
@@ -82,14 +82,14 @@ class Loop:
         if len(ids):
             scores, margins, whole = map(np.concatenate, zip(*self._scans, strict=True))
             survey = Survey(scores, margins, np.array([known.objects[name] for name in known.names]))
-            by_class = self._strategy.worth(survey, np.random.default_rng([self._seed, len(done)])).copy()
+            by_class = self._strategy.worth(survey, np.random.default_rng([self.seed, len(done)])).copy()
             for row in np.flatnonzero(np.isin(ids, list(known.labels))):
                 by_class[row] *= [name not in known.labels[ids[row]].answered for name in known.names]
             worth, top = by_class.sum(axis=1), scores[:, :, 0]
             looks = distinguish(whole) if self._strategy.varied else None
 
         # One draw for each id, so that the order of checks holds as the pool grows.
-        draws = np.random.default_rng(self._seed).random(ids.max(initial=0) + 1)[ids]
+        draws = np.random.default_rng(self.seed).random(ids.max(initial=0) + 1)[ids]
         held = checks(images.values()).ids
         check_order = np.where([image in held for image in self._scanned], draws, np.nan)
         queue = Queue(ids, worth, looks, check_order, CHECK_EVERY, len(done), len(done & held))

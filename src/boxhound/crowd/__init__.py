@@ -1,0 +1,1 @@
+"""Merge many people's answers into labels better than any one of theirs."""
