@@ -21,6 +21,10 @@ class NotAllowedError(BoxhoundError):
     """A link or key that does not let its holder do this."""
 
 
+class NameNeededError(BoxhoundError):
+    """Someone new to a shared project, who has not said who they are."""
+
+
 class ExpiredError(BoxhoundError):
     """An answer that came too late to be taken."""
 

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from boxhound import __version__
-from boxhound.cli import classes, crawling, detecting, labels, learning, projects
+from boxhound.cli import classes, crawling, crowds, detecting, labels, learning, projects
 from boxhound.cli.options import ModelsOption, ProjectOption, one_line
 from boxhound.errors import BoxhoundError
 
@@ -22,12 +22,13 @@ app = typer.Typer(
 )
 for command in (
     *(learning.learn, learning.demo, projects.init, projects.add, crawling.crawl, crawling.links, learning.serve),
-    *(projects.status, detecting.detect, detecting.evaluate, labels.simulate),
+    *(projects.status, detecting.detect, detecting.evaluate, labels.simulate, crowds.consensus),
 ):
     app.command()(command)
 app.command("import")(labels.import_labels)
 app.command()(labels.export)
 app.add_typer(classes.app, name="classes")
+app.add_typer(crowds.app, name="crowd")
 
 
 def _show_version(wanted: bool) -> None:

@@ -12,9 +12,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from boxhound.cli import options
-from boxhound.cli.options import JsonOption, ModelsOption, ProjectOption, counted, opened, say
+from boxhound.cli.options import JsonOption, ModelsOption, OutOption, ProjectOption, counted, opened, say
 from boxhound.errors import BoxhoundError
-from boxhound.files import write_file
 
 if TYPE_CHECKING:
     from boxhound.project import Project
@@ -121,24 +120,12 @@ def crawl(
         say("To fetch more, raise --count.")
 
 
-def links(
-    out: Annotated[Path | None, typer.Option("--out", "-o", help="The file to write.  [default: stdout]")] = None,
-    as_json: JsonOption = False,
-    project: ProjectOption = None,
-) -> None:
+def links(out: OutOption = None, as_json: JsonOption = False, project: ProjectOption = None) -> None:
     """List every URL found or given, with its outcome and credit, as CSV."""
-    import json
-
-    from boxhound.formats.sheets import to_csv
     from boxhound.store.links import COLUMNS
 
     with opened(project) as found:
-        rows = found.links()
-    text = json.dumps(rows, indent=2) + "\n" if as_json else to_csv(COLUMNS, (row.values() for row in rows))
-    if out:
-        write_file(out, text.encode())
-    else:
-        print(text, end="")
+        options.write_rows(COLUMNS, found.links(), out, as_json)
 
 
 def summary(outcomes: Mapping[str, int]) -> str:

@@ -16,7 +16,7 @@ from boxhound.files import replacing
 
 def detect(
     paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Image files, or folders to search.")],
-    out: Annotated[Path | None, typer.Option("--out", "-o", help="The file to write.  [default: stdout]")] = None,
+    out: options.OutOption = None,
     min_score: Annotated[
         float | None, typer.Option(help="Drop boxes that score less. Use 0 to measure AP.  [default: 0.25]")
     ] = None,

@@ -3,24 +3,21 @@
 from __future__ import annotations
 
 import tempfile
-from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from boxhound.cli import crawling, options
-from boxhound.cli.options import DescribeOption, ModelsOption, ProjectOption, StrategyOption, counted, opened, say
+from boxhound.cli import crawling, crowds, options
+from boxhound.cli.options import DescribeOption, ModelsOption, ProjectOption, StrategyOption, counted, opened
+from boxhound.cli.serving import Sharing, serve_project
 from boxhound.errors import BoxhoundError
 
 if TYPE_CHECKING:
-    from socket import socket
-
     from boxhound.gather.plan import Plan
-    from boxhound.gather.settings import Settings
     from boxhound.project import Project
 
-PortOption = Annotated[int, typer.Option(min=0, max=65535, help="The port on 127.0.0.1; 0 takes any free one.")]
+PortOption = Annotated[int, typer.Option(min=0, max=65535, help="The port; 0 takes any free one.")]
 BrowserOption = Annotated[bool, typer.Option("--browser/--no-browser", help="Open the page in a browser.")]
 _PORT = 8765
 
@@ -74,7 +71,7 @@ def learn(
     ):
         crawling.pick_senses(made, senses, allow_private_hosts)
         plan = _plan(made, asked, web, bool(images))
-        _serve(made, images or [], strategy, listener, browser, settings, plan)
+        serve_project(made, images or [], strategy, listener, browser, settings, plan)
 
 
 def _plan(project: Project, asked: Plan | None, web: bool | None, own: bool) -> Plan | None:
@@ -92,17 +89,42 @@ def _plan(project: Project, asked: Plan | None, web: bool | None, own: bool) -> 
 
 
 def serve(
+    share: Annotated[bool, typer.Option("--share", help="Let others label, by invitation links.")] = False,
+    public_url: Annotated[
+        str | None, typer.Option(metavar="URL", help="With --share: your reverse proxy's address.")
+    ] = None,
+    host: Annotated[
+        str | None,
+        typer.Option(
+            metavar="IP", help="With --share: where to listen.  [default: everywhere; 127.0.0.1 with --public-url]"
+        ),
+    ] = None,
+    new_owner_link: Annotated[bool, typer.Option("--new-owner-link", help="With --share: end the old one.")] = False,
+    budget: crowds.BudgetOption = None,
+    money: crowds.MoneyOption = None,
+    price: crowds.PriceOption = None,
     strategy: StrategyOption = "uncertainty",
+    wordnet: crawling.WordNetOption = None,
     port: PortOption = _PORT,
     browser: BrowserOption = True,
     project: ProjectOption = None,
     models: ModelsOption = None,
 ) -> None:
-    """Open the web app on a project."""
-    from boxhound.web.server import listen
+    """Open the web app on a project, for you or for many."""
+    from boxhound.web.server import EVERYWHERE, LOCAL, listen, public_address
 
-    with opened(project) as found, listen(port) as listener:
-        _serve(found, [], strategy, listener, browser)
+    terms = crowds.given(budget=budget, money=money, price=price)
+    if not share and (public_url or host or new_owner_link or terms):
+        raise BoxhoundError("Those options are for a shared project. Add --share.")
+    sharing = Sharing(public_url and public_address(public_url), new_owner_link) if share else None
+    with (
+        opened(project) as found,
+        listen(port, host or (EVERYWHERE if share and not public_url else LOCAL)) as listener,
+    ):
+        if share:
+            found.classes.required()
+            found.crowd.configure(**terms)
+        serve_project(found, [], strategy, listener, browser, sharing=sharing)
 
 
 def demo(
@@ -136,47 +158,6 @@ def demo(
             teach_itself(made.loop(), budget, show, bars)
         else:
             with listen(port) as listener:
-                _serve(made, [write_practice(made.store)], "uncertainty", listener, browser, kept=project is not None)
-
-
-def _serve(
-    project: Project,
-    paths: Sequence[Path],
-    strategy: str,
-    listener: socket,
-    browser: bool,
-    settings: Settings | None = None,
-    plan: Plan | None = None,
-    kept: bool = True,
-) -> None:
-    from boxhound.gather.settings import Settings
-    from boxhound.web.server import address, run
-    from boxhound.workflows.crawler import Crawler
-    from boxhound.workflows.ingest import gather, unfinished
-    from boxhound.workflows.live import LiveLoop
-
-    live = LiveLoop(project.pool, strategy, project.progress)
-    live.add(unfinished(project.pool))
-    if paths:
-        live.add(gather(project.pool, paths))
-    has_images = live.encoding or project.store.images.count()
-    with Crawler(live, settings or Settings.load(), say) as crawler:
-        if plan:
-            try:
-                crawler.start(plan)  # first, so that images are on their way while the models load
-            except BoxhoundError as error:
-                if not has_images:
-                    raise
-                say(str(error))
-        if project.classes.all():  # the start page needs no model, and shows the download itself
-            live.load_models()
-        with live:
-            if plan and not has_images:  # with images to label, a crawl that fails is only a note in the page
-                crawler.wait_for_a_source()
-            print(f"Boxhound is at {address(listener)} (Ctrl-C stops it)", flush=True)
-            run(live, crawler, listener, browser)
-            crawler.stop()
-    options.report_unreadable(live.unreadable)
-    if outcomes := project.store.links.counts():
-        say(crawling.summary(outcomes))
-    say(f"Stopped. Every answer is saved in {project.folder}." if kept else "Stopped.")
+                serve_project(
+                    made, [write_practice(made.store)], "uncertainty", listener, browser, kept=project is not None
+                )

@@ -47,6 +47,7 @@ ModelsOption = Annotated[
     typer.Option(metavar="DIR", callback=_set_models, help="A folder of model weights, to use instead of downloading."),
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print the report as JSON.")]
+OutOption = Annotated[Path | None, typer.Option("--out", "-o", help="The file to write.  [default: stdout]")]
 StrategyOption = Annotated[str, typer.Option(help="How to choose images: uncertainty, margin or random.")]
 DescribeOption = Annotated[
     list[str] | None,
@@ -115,6 +116,18 @@ def report_problems(problems: dict[str, list[str]]) -> None:
 
 def print_json(report: Any) -> None:
     print(json.dumps(report, indent=2))
+
+
+def write_rows(columns: Sequence[str], rows: Sequence[Mapping[str, Any]], out: Path | None, as_json: bool) -> None:
+    from boxhound.files import write_file
+    from boxhound.formats.sheets import to_csv
+
+    as_json = as_json or bool(out and out.suffix.lower() == ".json")
+    text = json.dumps(rows, indent=2) + "\n" if as_json else to_csv(columns, (row.values() for row in rows))
+    if out:
+        write_file(out, text.encode())
+    else:
+        print(text, end="")
 
 
 def print_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:

@@ -22,8 +22,7 @@ _CROWDING, _CROWDING_SPREAD = -0.4, 0.5
 _HARDNESS_SPREAD = 0.5
 _SHARES, _SHARE_OBJECTS = np.array([0.08, 0.12, 0.6, 0.2]), 50
 _FALSE_ALARMS, _FALSE_ALARM_ANSWERS = 0.1, 4  # for each box drawn, up to one an image
-_DECOYS, _DECOY_IMAGES = 8.0, 2
-_LEAST_DECOYS = 2  # a few decoys that fool many could not be told from faint objects
+_DECOYS, _DECOY_IMAGES = 8.0, 2  # and no fewer: a few decoys that fool many could not be told from faint objects
 
 
 @dataclass(frozen=True)
@@ -103,7 +102,7 @@ def infer_existence(table: Table, cluster: Ints, image: Ints) -> Existence:
         decoys = (false.sum() + _DECOYS * _DECOY_IMAGES) / (
             (clutter * compared) @ -np.expm1(all_ignored) + _DECOY_IMAGES
         )
-        decoys = max(decoys, _LEAST_DECOYS)
+        decoys = max(decoys, _DECOYS)
 
     found, chances = (total(worker, each.sum(axis=1), workers) for each in (hits, trials))
     checked = total(worker, compared[place], workers)

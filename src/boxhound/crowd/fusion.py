@@ -12,7 +12,7 @@ _TAILS = 4  # Student's degrees of freedom: a careful worker's slip must not dra
 # Errors are shares of the box's width or height.
 _ERROR, _ERROR_BOXES = 0.08, 3
 _LEAST_ERROR = 0.02  # people who accept the same suggestion agree exactly, and are not exact for that
-_HALF_ASTRAY = 0.2  # the error in each edge that brings IoU down to about 0.5
+_HALF_ASTRAY = 0.3  # the error in an edge at which half of the boxes fall under IoU 0.5
 _OUTWARD = np.array([-1, -1, 1, 1])
 _SKEW_EDGES = 50
 

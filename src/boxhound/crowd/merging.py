@@ -1,4 +1,4 @@
-"""Merge boxes, by the reliability of the people who drew them or by the paper's rule."""
+"""Merge boxes by the reliability of the people who drew them."""
 
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -30,11 +30,13 @@ class Merged:
     workers: dict[Hashable, Reliability] = field(default_factory=dict)
 
 
-def merge_by_reliability(answers: Sequence[Answer], truth: Mapping[Hashable, Boxes] | None = None) -> Merged:
+def merge_boxes(
+    answers: Sequence[Answer | tuple[Hashable, Hashable, Boxes]], truth: Mapping[Hashable, Boxes] | None = None
+) -> Merged:
     """`truth` has the images whose boxes are known. They tell most about the workers."""
     if not answers:
         return Merged({}, {})
-    table = Table.of(answers, truth or {})
+    table = Table.of([Answer(*each) for each in answers], truth or {})
     images, member = len(table.images), cluster(table)
     image = np.zeros(member.max(initial=-1) + 1, np.intp)
     image[member] = table.image[table.answer]

@@ -6,11 +6,16 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import TypeVar
 
 LEAST_ANSWERS = 2  # nothing checks a lone answer
-BOX_DOUBT = 0.05
-VOTE_DOUBT = 0.02
+BOX_DOUBT = 0.03
+VOTE_DOUBT = 0.002  # low, since voters err together more than the model allows
 
 Given = TypeVar("Given")
 Result = TypeVar("Result")
+
+
+def in_doubt(doubt: float, answers: int, enough: float) -> bool:
+    """Each further answer clears up less, so it takes more doubt to be worth one."""
+    return doubt > enough * max(answers - 1, 1)
 
 
 def replay(
@@ -34,9 +39,11 @@ def replay(
         result = merge([answer for image, given in by_image.items() for answer in given[: bought[image]]])
         doubts = {image: each for image, each in doubt(result).items() if bought[image] < len(by_image[image])}
         if budget is None:
-            more = [image for image in doubts if doubts[image] > enough]
+            more = [image for image in doubts if in_doubt(doubts[image], bought[image], enough)]
         else:
-            more = sorted(doubts, key=doubts.__getitem__, reverse=True)[: int(min(left, len(bought) * budget / 24 + 1))]
+            more = sorted(doubts, key=lambda image: -doubts[image] / max(bought[image] - 1, 1))[
+                : int(min(left, len(bought) * budget / 24 + 1))
+            ]
         if not more:
             return result
         left -= len(more)

@@ -1,5 +1,6 @@
 """Put the routes and the page together."""
 
+import logging
 import mimetypes
 from pathlib import Path
 
@@ -8,22 +9,41 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
 
-from boxhound.errors import BoxhoundError, NotFoundError, StorageError
-from boxhound.web import gathering, labelling, results, setup
-from boxhound.web.guard import Guard
+from boxhound.errors import BoxhoundError, ExpiredError, NameNeededError, NotAllowedError, NotFoundError, StorageError
+from boxhound.web import gathering, labelling, overseeing, results, setup, working
+from boxhound.web.guard import WORKERS_ROUTES, Guard
 from boxhound.workflows.crawler import Crawler
 from boxhound.workflows.live import LiveLoop
+from boxhound.workflows.sharing.hosting import Hosting
+
+_log = logging.getLogger(__name__)
+
+# The page keeps an answer and sends it again after a 5xx, but not after a 400.
+_STATUSES = (
+    (StorageError, 503),
+    (OSError, 503),
+    (NotAllowedError, 403),
+    (NotFoundError, 404),
+    (ExpiredError, 410),
+    (NameNeededError, 422),
+    (BoxhoundError, 400),
+)
 
 mimetypes.add_type("text/javascript", ".js")  # some Windows registries say otherwise, and browsers then refuse modules
 
 
-def create_app(live: LiveLoop, crawler: Crawler) -> FastAPI:
-    app = FastAPI(openapi_url=None)
+def create_app(live: LiveLoop, crawler: Crawler, host: Hosting | None = None) -> FastAPI:
+    app = FastAPI(openapi_url=None, redirect_slashes=False)
+    if host:
+        app.include_router(working.routes(live, host), prefix="/api")
+        app.include_router(working.links(host))
+        app.include_router(overseeing.links(host))
     for routes in (setup.routes, labelling.routes, gathering.routes):
         app.include_router(routes(live, crawler), prefix="/api")
     app.include_router(results.routes(live), prefix="/api")
+    app.include_router(overseeing.routes(live, host), prefix="/api")
     app.mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True))
-    app.add_middleware(Guard)
+    app.add_middleware(Guard, host=host)
     for kind in (BoxhoundError, OSError, RequestValidationError):
         app.add_exception_handler(kind, _explain)
     return app
@@ -32,7 +52,10 @@ def create_app(live: LiveLoop, crawler: Crawler) -> FastAPI:
 def _explain(request: Request, error: Exception) -> JSONResponse:
     if isinstance(error, RequestValidationError):
         first = error.errors()[0]
-        return JSONResponse({"detail": f"{'.'.join(map(str, first['loc']))}: {first['msg']}"}, 422)
-    # The page keeps an answer and sends it again after a 5xx, but not after a 400.
-    status = 503 if isinstance(error, StorageError | OSError) else 404 if isinstance(error, NotFoundError) else 400
-    return JSONResponse({"detail": str(error).encode(errors="replace").decode()}, status)
+        status, detail = 422, f"{'.'.join(map(str, first['loc']))}: {first['msg']}"
+    else:
+        status, detail = next(code for kind, code in _STATUSES if isinstance(error, kind)), str(error)
+    if status == 503 and request.url.path.startswith(WORKERS_ROUTES):  # the cause names a file of the owner's
+        _log.error("%s", detail)
+        detail = "The server could not save that just now."
+    return JSONResponse({"detail": detail.encode(errors="replace").decode()}, status)

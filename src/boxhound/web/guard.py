@@ -1,16 +1,23 @@
-"""Keep other web sites out. A server on 127.0.0.1 can still be reached by any page that the user has open."""
+"""Keep out other web sites, which can reach even 127.0.0.1 through the user's browser; and, when shared, strangers."""
 
 import re
+from secrets import compare_digest
 
-from starlette.datastructures import Headers, MutableHeaders
+from starlette.datastructures import MutableHeaders
+from starlette.requests import HTTPConnection
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from boxhound.web.keys import key_in
+from boxhound.workflows.sharing.hosting import Hosting
+
+WORKERS_ROUTES = "/api/work/"
 MAX_JSON_BYTES = 2_000_000
 MAX_IMAGE_BYTES = 200_000_000
 
 _IMAGE_ROUTES = ("/api/uploads", "/api/detect")
 _LOCAL_HOST = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:\d+)?", re.IGNORECASE)  # any port: tunnels change it
+_PROXIED = ("forwarded", "x-forwarded-for", "x-real-ip")
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'; base-uri 'none'",
     "Cross-Origin-Resource-Policy": "same-origin",
@@ -21,8 +28,8 @@ _HEADERS = {
 
 
 class Guard:
-    def __init__(self, app: ASGIApp) -> None:
-        self._app = app
+    def __init__(self, app: ASGIApp, host: Hosting | None) -> None:
+        self._app, self._host = app, host
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_headers(message: Message) -> None:
@@ -32,19 +39,27 @@ class Guard:
                     headers.setdefault(name, value)
             await send(message)
 
-        refusal = _refusal(scope["path"], Headers(scope=scope)) if scope["type"] == "http" else None
+        refusal = _refusal(HTTPConnection(scope), self._host) if scope["type"] == "http" else None
         answer = JSONResponse({"detail": refusal[1]}, refusal[0]) if refusal else self._app
         await answer(scope, receive, send_with_headers)
 
 
-def _refusal(path: str, headers: Headers) -> tuple[int, str] | None:
+def _refusal(request: HTTPConnection, shared: Hosting | None) -> tuple[int, str] | None:
+    path, headers = request.scope["path"], request.headers
     host = headers.get("host", "")
-    if not _LOCAL_HOST.fullmatch(host):
-        return 403, "Boxhound answers only at 127.0.0.1 or localhost."
+    # Behind a proxy every request seems to come from this machine, so a shared server trusts keys alone.
+    if not shared and (not _LOCAL_HOST.fullmatch(host) or any(name in headers for name in _PROXIED)):
+        return 403, "Boxhound answers only at 127.0.0.1 or localhost. To let others in, start it with --share."
     # Images and links send no Origin, but browsers still say where they come from.
     from_elsewhere = path.startswith("/api/") and headers.get("sec-fetch-site", "none") not in ("none", "same-origin")
-    if from_elsewhere or headers.get("origin", f"http://{host}") != f"http://{host}":
+    origins = [f"http://{host}", *([f"https://{host}", "/".join(shared.address.split("/")[:3])] if shared else [])]
+    if from_elsewhere or headers.get("origin", origins[0]) not in origins:
         return 403, "Boxhound answers only its own page."
+    # Any route is the owner's unless it is among the workers', which check their own keys.
+    if shared and path.startswith("/api/") and not path.startswith(WORKERS_ROUTES):
+        key = key_in(request, shared, "owner")
+        if not compare_digest(key.encode(), shared.owner_key.encode()):
+            return 403, "This page is the owner's. Open the owner's link, or the invitation that you were sent."
     if "transfer-encoding" in headers:
         return 411, "Send the body with a Content-Length."
     limit = MAX_IMAGE_BYTES if path in _IMAGE_ROUTES else MAX_JSON_BYTES

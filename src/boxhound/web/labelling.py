@@ -4,28 +4,17 @@ from dataclasses import asdict
 from typing import Annotated
 
 from fastapi import APIRouter, HTTPException, Query, Response
-from pydantic import BaseModel, Field, FiniteFloat
+from pydantic import BaseModel, Field
 
 from boxhound.boxes import Box, Boxes, Labels
 from boxhound.errors import NotFoundError
 from boxhound.images import to_jpeg
 from boxhound.store.images import ImageRow
-from boxhound.web.shapes import Json, boxes_json, class_ids, image_json
+from boxhound.web.shapes import DrawnBox, Json, boxes_json, class_ids, image_json
 from boxhound.workflows.crawler import Crawler
 from boxhound.workflows.live import LiveLoop
 from boxhound.workflows.loop import Turn
 from boxhound.workflows.suggestions import clickable, suggest
-
-
-class DrawnBox(BaseModel):
-    class_id: int
-    x1: FiniteFloat
-    y1: FiniteFloat
-    x2: FiniteFloat
-    y2: FiniteFloat
-    truncated: bool = False
-    unusual: bool = False
-    difficult: bool = False
 
 
 class Answer(BaseModel):

@@ -3,11 +3,24 @@
 from collections.abc import Iterable
 from typing import Any
 
+from pydantic import BaseModel, FiniteFloat
+
 from boxhound.boxes import FLAGS, Box
 from boxhound.store.images import ImageRow
 from boxhound.workflows.loop import Turn
 
 Json = dict[str, Any]
+
+
+class DrawnBox(BaseModel):
+    class_id: int
+    x1: FiniteFloat
+    y1: FiniteFloat
+    x2: FiniteFloat
+    y2: FiniteFloat
+    truncated: bool = False
+    unusual: bool = False
+    difficult: bool = False
 
 
 def image_json(image: ImageRow) -> Json:

@@ -15,7 +15,7 @@ export const creditLine = ({ url, source, title, author, licence, licence_url, p
   title && linked(title, page),
   author && linked(`by ${author}`),
   linked(licence === "unknown" ? "Licence unknown" : licence, licence_url, { class: "fixed" }),
-  linked(SOURCES[source] ?? "Source", page || url, { class: "fixed" }),
+  source && linked(SOURCES[source] ?? "Source", page || url, { class: "fixed" }),
   terms && linked(terms),
 ];
 

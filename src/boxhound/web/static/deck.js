@@ -1,6 +1,6 @@
 // The images of a labelling visit: those answered, the one in hand, and those preloaded.
 
-import { api, state } from "./api.js";
+import { api, newToken, state } from "./api.js";
 import { Sheet } from "./editor/sheet.js";
 import { outbox } from "./outbox.js";
 
@@ -90,7 +90,7 @@ export class Deck {
   /** Send the sheet as it is, and move on. `shown` is what an undo brings back. */
   #send(answer, shown) {
     const sheet = this.current;
-    const token = crypto.randomUUID();
+    const token = newToken();
     outbox.post("answers", { token, image: sheet.task.id, ...answer });
     this.#answers = [...this.#answers.slice(-REMEMBERED), { sheet, token, shown, answered: sheet.answered }];
     if (answer.classes.length) {

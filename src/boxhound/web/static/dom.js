@@ -23,6 +23,11 @@ export const kbd = (key) => h("kbd", { "aria-hidden": "true" }, key);
 
 export const button = (text, onclick, attributes = {}) => h("button", { type: "button", onclick, ...attributes }, text);
 
+export const form = (submit, ...children) =>
+  h("form", { class: "row", onsubmit: (event) => (event.preventDefault(), submit()) }, children);
+
+export const section = (title, ...children) => h("section", { class: "sheet stack" }, h("h2", {}, title), children);
+
 export const counted = (count, noun, plural = `${noun}s`) => `${count.toLocaleString()} ${count === 1 ? noun : plural}`;
 
 export const waiting = (text) => h("div", { class: "notice" }, h("span", { class: "spinner" }), h("p", {}, text));

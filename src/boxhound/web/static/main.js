@@ -4,6 +4,7 @@ import { events, refreshState, state } from "./api.js";
 import { showNotes } from "./crawl.js";
 import { counted, h, show } from "./dom.js";
 import { outbox } from "./outbox.js";
+import { crowdView } from "./views/crowd.js";
 import { labelView } from "./views/label.js";
 import { progressView } from "./views/progress.js";
 import { projectView } from "./views/project.js";
@@ -11,24 +12,31 @@ import { reviewView } from "./views/review.js";
 import { startView } from "./views/start.js";
 import { tryView } from "./views/try.js";
 
-const VIEWS = { label: labelView, review: reviewView, progress: progressView, try: tryView, project: projectView };
+const VIEWS = {
+  label: labelView,
+  review: reviewView,
+  progress: progressView,
+  try: tryView,
+  crowd: crowdView,
+  project: projectView,
+};
 
 const [nav, main, banner, status] = ["nav", "main", "#banner", "#status"].map((each) => document.querySelector(each));
 let current = null;
 let leaving = new AbortController();
 
 function route() {
-  const [wanted, argument] = location.hash.slice(1).split("/");
+  const [wanted, ...rest] = location.hash.slice(1).split("/");
   const started = state.classes.length && (state.images || state.encoding || state.crawl.running);
   const name = !started ? "start" : Object.hasOwn(VIEWS, wanted) ? wanted : "label";
-  if (current === `${name}/${argument}`) return;
-  current = `${name}/${argument}`;
+  if (current === `${name}/${rest}`) return;
+  current = `${name}/${rest}`;
   leaving.abort();
   leaving = new AbortController();
   nav.hidden = !started;
   for (const link of nav.children) link.ariaCurrent = link.hash === `#${name}` ? "page" : null;
   document.activeElement.blur();
-  show(main, (VIEWS[name] ?? startView)(leaving.signal, argument));
+  show(main, (VIEWS[name] ?? startView)(leaving.signal, ...rest));
   main.scrollTo(0, 0);
 }
 
@@ -45,7 +53,7 @@ function showStatus() {
   );
   const unsent = outbox.size;
   const kept = unsent ? ` Kept here, to be sent again: ${counted(unsent, "answer")}.` : "";
-  const trouble = state.away ? "The server is away. Trying again." : outbox.trouble;
+  const trouble = state.away ? (state.refusal ?? "The server is away. Trying again.") : outbox.trouble;
   const text = trouble ? trouble + kept : state.errors.join(" ");
   if (banner.textContent !== text) banner.textContent = text;
   banner.hidden = !text;

@@ -5,7 +5,7 @@ import time
 
 from boxhound.credits import one_line
 from boxhound.crowd.terms import Terms
-from boxhound.errors import BoxhoundError, NotAllowedError
+from boxhound.errors import BoxhoundError, NameNeededError, NotAllowedError
 from boxhound.store import Store
 from boxhound.store.people import Invitation, Worker
 from boxhound.store.tasks import HOLD_SECONDS
@@ -35,7 +35,7 @@ def join(store: Store, token: str, name: str, ids: tuple[str, str, str], old_key
         if len(people.workers("invitation_id = ?", invitation.id)) >= invitation.places:
             raise NotAllowedError("Every place under this link is taken.")
         if not (name := one_line(name)[:80] or (same[0].name if same else "")):
-            raise BoxhoundError("Type your name, so that the owner can tell who did what.")
+            raise NameNeededError("Type your name, so that the owner can tell who did what.")
         worker = people.enrol(invitation, same[0].person if same else None, name, ids)
         if invitation.quota and reserve(store, worker, invitation) is None:
             raise NotAllowedError("This study is full. Please return your submission.")

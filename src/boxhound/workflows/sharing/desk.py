@@ -3,7 +3,7 @@
 import threading
 import time
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, islice
 from typing import Any
 
@@ -115,8 +115,11 @@ class Desk:
             raise NotFoundError("That is not your task.")
         return task
 
-    def submit(self, worker: Worker, invitation: Invitation, token: str, answers: Sequence[Any]) -> None:
-        """On disk when this returns. Sent again, it counts once. A late one is taken if the budget allows."""
+    def submit(self, worker: Worker, invitation: Invitation, token: str, read: Callable[[Task], Sequence[Any]]) -> None:
+        """`read` gives an answer for each of the task's images. They are on disk when this returns.
+
+        Sent again, they count once. Late ones are taken if the budget allows.
+        """
         store = self._store
         with self._lock:
             with store.database.transaction():
@@ -130,7 +133,7 @@ class Desk:
                     )
                     if not task.expires or full or not terms.covers(count + 1, money + task.price):
                         raise ExpiredError("That task's time ran out, and its place has gone to another.")
-                store.tasks.submit(task, answers)
+                store.tasks.submit(task, answers := read(task))
             self._roster.take_answer(task, Terms.from_json(store.tasks.terms()).least)
             if task.kind == "boxes":
                 self._note_trap(worker.person, noticed(task.showings[0].planted, answers[0]["boxes"]))

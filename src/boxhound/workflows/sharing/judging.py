@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 
 from boxhound.boxes import Boxes, Labels
 from boxhound.crowd.answers import Answer
-from boxhound.crowd.merging import Reliability, merge_by_reliability
-from boxhound.crowd.stopping import BOX_DOUBT, VOTE_DOUBT
+from boxhound.crowd.merging import Reliability, merge_boxes
+from boxhound.crowd.stopping import BOX_DOUBT, VOTE_DOUBT, in_doubt
 from boxhound.crowd.terms import Terms
 from boxhound.crowd.votes import merge_votes
 from boxhound.workflows.sharing.evidence import Evidence, Question, Response
@@ -64,7 +64,7 @@ def _judge_boxes(
             trusted[each.question].append(each)
         elif len(each.own):  # what they drew themselves, they saw
             answers.append(Answer(each.question, each.raw.person, each.own, partial=True))
-    merged = merge_by_reliability(answers, dict(truth.items()))
+    merged = merge_boxes(answers, dict(truth.items()))
 
     verdicts = {}
     for question, given in Counter(each.question for each, _ in responses).items():
@@ -74,7 +74,9 @@ def _judge_boxes(
         crowded = frozenset(name for name in flagged if 2 * flagged[name] > count)
         if count and (crowded or terms.most == 1 or doubt <= _HOPELESS * math.sqrt(max(len(boxes), 1))):
             labels = Labels(boxes, question[1], crowded)
-        verdicts[question] = Verdict(labels, doubt, given, _more(count, given, doubt > BOX_DOUBT, terms), boxes)
+        verdicts[question] = Verdict(
+            labels, doubt, given, _more(count, given, in_doubt(doubt, count, BOX_DOUBT), terms), boxes
+        )
     return verdicts, merged.workers
 
 
@@ -102,7 +104,7 @@ def _judge_votes(
     return verdicts, votes.accuracy
 
 
-def _more(counted: int, given: int, in_doubt: bool, terms: Terms) -> int:
+def _more(counted: int, given: int, doubted: bool, terms: Terms) -> int:
     if given >= 2 * terms.most + 2:  # however few of them count
         return 0
-    return max(terms.least - counted, int(in_doubt and counted < terms.most))
+    return max(terms.least - counted, int(doubted and counted < terms.most))

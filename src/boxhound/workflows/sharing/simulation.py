@@ -49,7 +49,7 @@ def crowd_turns(
                     seen = truth[image.id].boxes.scaled(1 / image.width, 1 / image.height)
                     boxes = person.boxes(seen, to_boxes(suggested, names), list(ids), rng)
                     answer = {"boxes": [[ids[box.label], *box[1:5]] for box in boxes], "crowded": []}
-                    desk.submit(worker, invitation, task.token, [answer])
+                    desk.submit(worker, invitation, task.token, lambda task: [answer])  # noqa: B023 (called at once)
                     idle, start = 0, perf_counter()
                     if desk.review():
                         yield (turn := loop.turn()), perf_counter() - start

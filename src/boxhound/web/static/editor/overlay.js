@@ -37,7 +37,7 @@ function drawBox(view, box, look, crowd = 0) {
   const place = stageBox(view, box);
   // Captions would bury a crowded image, and with one class they say nothing.
   const named = look || (state.classes.length > 1 && crowd <= 12 && place.width > 40);
-  const score = look && box.score !== undefined && `${Math.round(100 * box.score)}%`;
+  const score = look && box.score > 0 && `${Math.round(100 * box.score)}%`;
   const caption = [named && name, score, ...FLAGS.filter((flag) => box[flag])].filter(Boolean).join(" · ");
   return svg(
     "g",

@@ -1,6 +1,6 @@
 // One image's boxes as they are being edited, with their undo history.
 
-import { api, pictureUrl } from "../api.js";
+import { api, pathOf, pictureUrl } from "../api.js";
 
 export class Sheet {
   selected = null;
@@ -63,7 +63,7 @@ export class Sheet {
   windows(classId) {
     if (!this.#windows.has(classId)) {
       const entry = { boxes: [] };
-      entry.ready = api("GET", `images/${this.task.id}/windows?class_id=${classId}`).then(
+      entry.ready = api("GET", `${pathOf(this.task)}/windows?class_id=${classId}`).then(
         (boxes) => (entry.boxes = boxes),
         () => this.#windows.delete(classId), // drawing by hand still works, and the next click asks again
       );

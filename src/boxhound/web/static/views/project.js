@@ -2,7 +2,7 @@
 
 import { api, events, refreshState, request, state } from "../api.js";
 import { pickSense, webSection } from "../crawl.js";
-import { button, counted, h, openDialog, reporting, show, toast } from "../dom.js";
+import { button, counted, form, h, openDialog, reporting, section, show, toast } from "../dom.js";
 import { outbox } from "../outbox.js";
 import { dropZone, folderField, upload } from "../sources.js";
 
@@ -11,9 +11,6 @@ const change = reporting(async (...call) => {
   await api(...call);
   await refreshState();
 });
-
-const form = (submit, ...children) =>
-  h("form", { class: "row", onsubmit: (event) => (event.preventDefault(), submit()) }, children);
 
 export function projectView(signal) {
   const [classes, skipped] = [h("div", { class: "stack" }), h("div", { class: "muted" })];
@@ -32,7 +29,6 @@ export function projectView(signal) {
   render();
   const [folderRow, folder] = folderField();
   const addFolder = () => folder.value.trim() && change("POST", "folders", { path: folder.value });
-  const section = (title, ...children) => h("section", { class: "sheet stack" }, h("h2", {}, title), children);
   return h(
     "div",
     { class: "page" },
