@@ -104,3 +104,10 @@ def serve():
     yield start
     for site in sites:
         site.kill()
+
+
+@pytest.fixture
+def share(serve, project):
+    return lambda *words, port=0: serve(
+        "serve", "-p", project.folder, "--share", "--host", "127.0.0.1", *words, port=port
+    )

@@ -23,7 +23,8 @@ class Site:
     def __init__(self, words, port):
         words = [*COMMAND, *map(str, words), "--no-browser", "--port", str(port)]
         self.process = subprocess.Popen(words, stdout=subprocess.PIPE, text=True)
-        self.url, self.port = re.search(r"http://127.0.0.1:(\d+)/", self.process.stdout.readline()).group(0, 1)
+        self.page = re.search(r"http\S+", self.process.stdout.readline())[0]
+        self.url, self.port = re.match(r"\w+://[^:]+:(\d+)/", self.page).group(0, 1)
 
     def kill(self):
         self.process.kill()

@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import BaseModel, FiniteFloat
 
-from boxhound.boxes import FLAGS, Box
+from boxhound.boxes import FLAGS, Boxes
 from boxhound.store.images import ImageRow
 from boxhound.workflows.loop import Turn
 
@@ -32,11 +32,9 @@ def class_ids(turn: Turn, names: Iterable[str]) -> list[int]:
     return [each.id for each in turn.known.classes if each.name in wanted]
 
 
-def boxes_json(turn: Turn, boxes: Iterable[Box], scored: bool = False) -> list[Json]:
+def boxes_json(turn: Turn, boxes: Boxes, scored: bool = False) -> list[Json]:
     ids = {each.name: each.id for each in turn.known.classes}
-    return [
-        {"class_id": ids[box.label], **{edge: round(getattr(box, edge), 2) for edge in ("x1", "y1", "x2", "y2")}}
-        | ({"score": box.score} if scored else {flag: getattr(box, flag) for flag in FLAGS})
-        for box in boxes
-        if box.label in ids
-    ]
+    keys = ("class_id", "x1", "y1", "x2", "y2", *(("score",) if scored else FLAGS))
+    rest = (boxes.scores[:, None] if scored else boxes.flags).tolist()
+    rows = zip(boxes.labels.tolist(), boxes.xyxy.round(2).tolist(), rest, strict=True)
+    return [dict(zip(keys, (ids[name], *edges, *more), strict=True)) for name, edges, more in rows if name in ids]

@@ -1,6 +1,8 @@
 """The loop, kept running behind a person who is labelling: one thread encodes, and one retrains."""
 
 import logging
+import os
+import sys
 import threading
 from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
@@ -25,6 +27,8 @@ _log = logging.getLogger(__name__)
 GATHERING = "Gathering"
 
 _POLL_SECONDS = 1.0  # for changes made by another process
+_LONGEST_REST = 5
+_NICE = 10
 _ENOUGH_TO_CHOOSE = 8
 _ENOUGH_FROM_A_SEARCH = 3  # its first results are its best
 
@@ -42,6 +46,7 @@ class LiveLoop:
         self.turn: Turn | None = None
         self.turns = 0  # that changed the model
         self.turn_seconds = 0.0
+        self._rest = 0.0  # after a turn, as a share of the time that it took
         self.unreadable: dict[str, str] = {}
         self.errors: dict[str, str] = {}  # the latest, by the work that failed
 
@@ -78,6 +83,13 @@ class LiveLoop:
     @property
     def _gathering(self) -> bool:
         return GATHERING in self._stages
+
+    def make_way(self) -> None:
+        """For a crowd, whose labels never stop coming, and whose requests need the cores too. Call it once started."""
+        self._rest = 1
+        if sys.platform == "linux":  # where a thread has a priority of its own, and hands it on to those it starts
+            for thread in filter(None, (each.native_id for each in self._threads)):
+                os.setpriority(os.PRIO_PROCESS, thread, max(_NICE, os.getpriority(os.PRIO_PROCESS, thread)))
 
     def report(self, stage: str, done: int, total: int) -> None:
         """A `Progress` for both the page and the terminal."""
@@ -171,9 +183,14 @@ class LiveLoop:
         while True:
             self._wait_for(lambda: now() != self._seen)
             self._seen = now()
+            start = perf_counter()
             if self.store.classes.all():
                 self.attempt("training", turn)
             self.wake()
+            with self._changed:
+                self._changed.wait_for(
+                    lambda: self._stopping, min(self._rest * (perf_counter() - start), _LONGEST_REST)
+                )
 
     def _wait_for(self, condition: Callable[[], object]) -> None:
         with self._changed:

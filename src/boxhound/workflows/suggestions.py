@@ -15,12 +15,16 @@ _SHARE_OF_BEST = 0.6
 
 def suggest(pool: Pool, turn: Turn, image: ImageRow, known: Labels) -> Boxes:
     """Boxes for the classes that the image is not labelled for."""
+    return worth_showing(turn, turn.model.detect(pool.read([image.id]), 0).scaled(image.width, image.height), known)
+
+
+def worth_showing(turn: Turn, found: Boxes, known: Labels) -> Boxes:
     # Scores from a name alone can all be low, so at first the best in the pool are offered whatever they score.
     least = {
         name: min(DEFAULT_MIN_SCORE, _SHARE_OF_BEST * float(best) if turn.known.objects[name] < _FEW_OBJECTS else 1)
         for name, best in zip(turn.known.names, turn.best_scores, strict=True)
     }
-    found = turn.model.detect(pool.read([image.id]), min(least.values())).scaled(image.width, image.height)
+    found = found[found.scores >= min(least.values())]
     found = found[np.array([box.label not in known.answered and box.score >= least[box.label] for box in found], bool)]
     # Two boxes on one object hide each other, and Enter would accept both.
     repeats = np.triu(iou(found.xyxy, found.xyxy) > 0.7, 1).any(axis=0)

@@ -1,7 +1,6 @@
 """Put a task together: its images, their suggestions, and any check or planted box among them."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from functools import lru_cache
 
 import numpy as np
 
@@ -11,13 +10,14 @@ from boxhound.store.images import ImageRow
 from boxhound.store.tasks import Row, Showing
 from boxhound.workflows.loop import Turn
 from boxhound.workflows.pool import Pool
-from boxhound.workflows.suggestions import suggest
+from boxhound.workflows.suggestions import worth_showing
 
 GRID_IMAGES = 12
 EXAMPLES = 3  # for each class
 
 _PLAUSIBLE = 0.05  # score
 _MOST_SUGGESTED = 300
+_MOST_KEPT = 2000  # images' suggestions
 
 
 def example_images(owners: Mapping[int, Labels], name: str) -> list[int]:
@@ -34,14 +34,12 @@ def check_images(owners: Mapping[int, Labels], names: Sequence[str]) -> list[int
 class Composer:
     def __init__(self, pool: Pool, rng: np.random.Generator) -> None:
         self._pool, self._rng = pool, rng
-        self._turn: Turn
         # An image goes to several workers within moments, and a slightly older model's suggestions serve them all.
-        self._suggested = lru_cache(512)(self._suggest)
+        self._known: dict[object, tuple[Boxes, Floats]] = {}
 
     def box_task(self, turn: Turn, image: ImageRow, truth: Labels | None, trap: bool) -> Showing:
         """A check always has a wrong suggestion, and lacks a right one."""
-        self._turn = turn
-        suggested, plausible = self._suggested(image, turn.known.classes, bool(truth))
+        suggested, plausible = self.suggestions(turn, image)
         if truth and len(truth.boxes):
             plausible = np.vstack([plausible, truth.boxes.xyxy])
             hidden = truth.boxes.xyxy[[self._rng.integers(len(truth.boxes))]]
@@ -59,8 +57,13 @@ class Composer:
         showings = [*map(Showing, images), *(Showing(image, True) for image in checks)]
         return [showings[place] for place in self._rng.permutation(len(showings))]
 
-    def _suggest(self, image: ImageRow, *_: object) -> tuple[Boxes, Floats]:
-        turn = self._turn
-        found = turn.model.detect(self._pool.read([image.id]), _PLAUSIBLE)
-        boxes = suggest(self._pool, turn, image, Labels())[:_MOST_SUGGESTED]
-        return boxes.scaled(1 / image.width, 1 / image.height), found.xyxy[: 10 + 2 * len(boxes)]
+    def suggestions(self, turn: Turn, image: ImageRow) -> tuple[Boxes, Floats]:
+        """With the places where an object is plausible. Any thread may call it, to have them ready."""
+        if not (known := self._known.get(key := (image.id, turn.known.classes))):
+            found = turn.model.detect(self._pool.read([image.id]), 0)
+            boxes = worth_showing(turn, found, Labels())[:_MOST_SUGGESTED]
+            known = boxes, found.xyxy[found.scores >= _PLAUSIBLE][: 10 + 2 * len(boxes)]
+            if len(self._known) >= _MOST_KEPT:
+                self._known = {}
+            self._known[key] = known
+        return known

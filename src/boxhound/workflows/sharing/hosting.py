@@ -8,6 +8,7 @@ from time import perf_counter
 
 from boxhound.errors import BoxhoundError
 from boxhound.gather.settings import Settings
+from boxhound.parallel import single_threaded_blas
 from boxhound.store import Store
 from boxhound.workflows.live import LiveLoop
 from boxhound.workflows.sharing.briefing import Briefing
@@ -45,12 +46,13 @@ class Hosting:
 @contextmanager
 def hosting(live: LiveLoop, settings: Settings, address: str, new_owner_key: bool = False) -> Iterator[Hosting]:
     store = Store(live.store.folder)  # a connection of its own, so that no worker waits for the trainer's reads
-    with closing(store.database), only_one(store) as alone:
+    with closing(store.database), only_one(store) as alone, single_threaded_blas():
         if not alone:
             raise BoxhoundError("This project is being shared already. Stop that server first.")
         host, stopping = Hosting(live, store, settings, address, new_owner_key), threading.Event()
         # A request gives up the interpreter at every query, and by default waits 5 ms for a busy thread to return it.
         sys.setswitchinterval(_SWITCH_SECONDS)
+        live.make_way()
         (merger := threading.Thread(target=host.keep_merging, args=[stopping], daemon=True)).start()
         try:
             host.briefing.wait()

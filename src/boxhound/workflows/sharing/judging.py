@@ -13,7 +13,7 @@ from boxhound.crowd.terms import Terms
 from boxhound.crowd.votes import merge_votes
 from boxhound.workflows.sharing.evidence import Evidence, Question, Response
 
-_DISPUTED = 0.2
+_DISPUTED = 0.3  # even if everyone drew as many boxes
 _HOPELESS = 0.6  # mistakes expected for each object; the detector is better off without such a label
 
 
@@ -24,10 +24,7 @@ class Verdict:
     given: int  # answers, whether or not they count
     more: int  # that are wanted
     boxes: Boxes = field(default_factory=Boxes)  # the best guess, even with no label
-
-    @property
-    def disputed(self) -> bool:
-        return self.doubt > _DISPUTED
+    disputed: bool = False
 
 
 @dataclass(frozen=True)
@@ -74,9 +71,10 @@ def _judge_boxes(
         crowded = frozenset(name for name in flagged if 2 * flagged[name] > count)
         if count and (crowded or terms.most == 1 or doubt <= _HOPELESS * math.sqrt(max(len(boxes), 1))):
             labels = Labels(boxes, question[1], crowded)
-        verdicts[question] = Verdict(
-            labels, doubt, given, _more(count, given, in_doubt(doubt, count, BOX_DOUBT), terms), boxes
-        )
+        doubted = in_doubt(doubt, count, BOX_DOUBT)
+        split = doubted and len({len(each.boxes) for each in trusted[question]}) > 1
+        disputed = count > 0 and (split or labels is None or (count > 1 and doubt > _DISPUTED))
+        verdicts[question] = Verdict(labels, doubt, given, _more(count, given, doubted, terms), boxes, disputed)
     return verdicts, merged.workers
 
 
