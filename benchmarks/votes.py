@@ -61,7 +61,6 @@ if __name__ == "__main__":
             )
             whole = timed(sys.executable, "-m", "boxhound", "consensus", votes, "-o", ours)[0]
             peer_whole, peer_function = timed(args.peer_python, "-c", PEER, votes, theirs)
-            print(f"{kinds} labels: boxhound {function:.2f} s, {whole:.2f} s whole, {accuracy(ours, truth):.1f}% right")
-            print(
-                f"{kinds} labels: crowd-kit {float(peer_function):.2f} s, {peer_whole:.2f} s whole, {accuracy(theirs, truth):.1f}% right"
-            )
+            results = ("boxhound", function, whole, ours), ("crowd-kit", float(peer_function), peer_whole, theirs)
+            for name, alone, whole, out in results:
+                print(f"{kinds} labels, {name}: {alone:.2f} s, {whole:.2f} s whole, {accuracy(out, truth):.1f}% right")

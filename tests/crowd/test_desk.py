@@ -225,6 +225,20 @@ def test_a_grids_no_is_a_label_and_its_yes_asks_for_boxes(hall):
     assert len(boxed) == SCENES - len(empty) and not boxed & empty
 
 
+def test_saying_no_to_every_grid_is_not_agreement(hall):
+    for key in [hall.hire(name, task="grid") for name in "abc"]:
+        assert hall.work(key, 2, "none")
+    assert hall.project.status()["labelled"] == 0
+
+
+def test_a_slow_participants_answer_is_paid_from_their_own_place(hall, later):
+    hall.project.crowd.configure(budget=2)
+    task = hall.next(key := hall.hire(quota=2))
+    later(601)
+    hall.submit(key, task)
+    assert len(hall.work(key, 9)) == 1 and hall.project.crowd.status()["answers"] == 2
+
+
 def test_labels_follow_a_change_of_classes(hall):
     (task,) = hall.work(hall.hire(), 1)
     boxes = hall.labels(task).boxes

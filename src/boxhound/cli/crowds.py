@@ -54,10 +54,7 @@ def _show(context: typer.Context, as_json: JsonOption = False, project: ProjectO
             return
         print(spending(status))
         for each in invitations:
-            print(
-                one_line(f"Invitation {each['id']} {each['label']}".strip()) + ":",
-                "revoked" if each["revoked"] else each["link"],
-            )
+            print(invitation_line(each))
         for each in comments:
             print(one_line(f"Worker {each['worker']}, {each['kind']}: {each['text']}"))
 
@@ -168,6 +165,11 @@ def merge(project: ProjectOption = None) -> None:
 
 def given(**terms: Any) -> dict[str, Any]:
     return {name: value for name, value in terms.items() if value is not None}
+
+
+def invitation_line(invitation: dict[str, Any]) -> str:
+    name = one_line(f"Invitation {invitation['id']} {invitation['label']}".strip())
+    return f"{name}: {'revoked' if invitation['revoked'] else invitation['link']}"
 
 
 def spending(status: dict[str, Any]) -> str:

@@ -79,11 +79,10 @@ def serve_project(
 
 def _show_invitations(project: Project, address: str) -> None:
     crowd = project.crowd
-    for each in crowd.invitations() or [crowd.invite("Team")]:
-        if not each["revoked"]:
-            print(
-                options.one_line(f"Invitation {each['id']} {each['label']}".strip()) + f": {each['link']}", flush=True
-            )
-    say(f"Keep your own link to yourself, and send an invitation. {crowds.spending(crowd.status())}")
+    links = [each for each in crowd.invitations() or [crowd.invite("Team")] if not each["revoked"]]
+    for each in links:
+        print(crowds.invitation_line(each), flush=True)
+    advice = "send an invitation" if links else "make an invitation on the Crowd page"
+    say(f"Keep your own link to yourself, and {advice}. {crowds.spending(crowd.status())}")
     if not address.startswith(("https:", "http://127.")):
         say("Traffic is not encrypted. Beyond a network that you trust, use an HTTPS proxy and --public-url.")

@@ -1,6 +1,7 @@
 """CSV files of many people's boxes or votes, a row for each."""
 
 import math
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -114,5 +115,5 @@ class _Spellings(dict[str, str]):
     """Labels that differ only in letter case are one, spelled as it first was."""
 
     def __missing__(self, label: str) -> str:
-        self[label] = self.setdefault(f"\0{label.casefold()}", label)
+        self[label] = self.setdefault("\0" + unicodedata.normalize("NFKC", label).casefold(), label)
         return self[label]

@@ -51,13 +51,18 @@ def identify(store: Store, key: str) -> tuple[Worker, Invitation]:
     return worker, invitation
 
 
+def holds_a_place(worker: Worker) -> bool:
+    """Whether the budget has the rest of their quota set aside."""
+    return worker.owed > 0 and worker.last_seen > time.time() - HOLD_SECONDS
+
+
 def reserve(store: Store, worker: Worker, invitation: Invitation) -> int | None:
     """The price of this worker's next answer, if the budget can pay it. Call it in the transaction that promises it.
 
     A whole quota is set aside at once, so that nobody is turned away half done.
     """
     now = time.time()
-    if worker.owed and worker.last_seen > now - HOLD_SECONDS:
+    if holds_a_place(worker):
         store.people.update(worker.id, last_seen=now)
         return worker.price
     terms, committed = Terms.from_json(store.tasks.terms()), store.tasks.committed()

@@ -81,6 +81,7 @@ class Chooser:
         if both:  # a yes only leads to a box task, so the grid gets those likeliest to be empty
             best = dict(zip(turn.queue.ids.tolist(), turn.top_scores.max(axis=1).tolist(), strict=True))
             fresh = sorted((image for image in fresh if best[image] < _LIKELY), key=best.__getitem__)
+            fresh = fresh if len(fresh) >= GRID_IMAGES / 2 else []  # a grid costs the same however few it has
         unseen = self._unseen_checks(turn, person)
         one_of_each = {bool(len(owners[image].boxes)): image for image in unseen if image in owners}
         checks = list(self._present(turn, one_of_each.values()))

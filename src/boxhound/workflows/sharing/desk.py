@@ -12,7 +12,7 @@ from boxhound.store.people import Invitation, Worker
 from boxhound.store.tasks import Task
 from boxhound.workflows.loop import Turn
 from boxhound.workflows.pool import Pool
-from boxhound.workflows.sharing.admission import reserve
+from boxhound.workflows.sharing.admission import holds_a_place, reserve
 from boxhound.workflows.sharing.choosing import Chooser
 from boxhound.workflows.sharing.consensus import AT_WORK_SECONDS, Consensus
 from boxhound.workflows.sharing.evidence import noticed
@@ -115,7 +115,8 @@ class Desk:
                     full = (
                         0 < invitation.quota <= worker.done + (self._roster.leased.get(worker.id, task).id != task.id)
                     )
-                    if not task.expires or full or not terms.covers(count + 1, money + task.price):
+                    held = holds_a_place(worker) and task.price <= worker.price
+                    if not task.expires or full or not (held or terms.covers(count + 1, money + task.price)):
                         raise ExpiredError("That task's time ran out, and its place has gone to another.")
                 store.tasks.submit(task, answers := read(task))
             self._roster.take_answer(task, Terms.from_json(store.tasks.terms()).least)

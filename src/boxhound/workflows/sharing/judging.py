@@ -91,13 +91,16 @@ def _judge_votes(
     )
     found = dict(zip(votes.images, zip(votes.chances[:, 1].tolist(), votes.counts.tolist(), strict=True), strict=True))
     refusals = Counter(each.question for each in kept if not each.raw.answer)
+    # People who say no to everything agree perfectly. A no needs someone behind it who has also said yes.
+    discerning = {each.raw.person for each in kept if each.raw.answer}
+    vouched = {each.question for each in kept if not each.raw.answer and each.raw.person in discerning}
 
     verdicts = {}
     for question, given in Counter(each.question for each in responses).items():
         yes, count = found.get(question, (0.5, 0))
         # A wrong yes costs only a box task, so one is enough. With too few people to be sure, a unanimous no stands.
-        more = 0 if yes > 0.5 else _more(count, given, yes > VOTE_DOUBT, terms)
-        empty = count and yes < 0.5 and (yes <= VOTE_DOUBT or refusals[question] == count)
+        more = 0 if yes > 0.5 else _more(count, given, yes > VOTE_DOUBT or question not in vouched, terms)
+        empty = question in vouched and yes < 0.5 and (yes <= VOTE_DOUBT or refusals[question] == count)
         verdicts[question] = Verdict(Labels(answered=question[1]) if empty else None, 0, given, more)
     return verdicts, votes.accuracy
 
