@@ -84,8 +84,9 @@ def read_bytes(path: str | os.PathLike[str]) -> bytes:
         raise UnreadableImageError(error.strerror or str(error)) from error
 
 
-def load_image(source: ImageSource, least_side: int | None = None, max_pixels: int = MAX_PIXELS) -> Picture:
+def load_image(source: ImageSource, least_side: int | None = None, max_pixels: int | None = None) -> Picture:
     """Decode any mode or bit depth. Given `least_side`, a large JPEG is decoded at a fraction, no smaller than that."""
+    max_pixels = max_pixels or MAX_PIXELS
     if isinstance(source, str | os.PathLike):
         source = read_bytes(source)
     try:

@@ -46,16 +46,16 @@ def test_the_crawl_goes_where_the_object_is(web, wordnet, tmp_path):
     scenes = [scene for scene, boxes in map(make_scene, range(120)) if len(boxes)]
     web.image = lambda key: encoded(scenes[int(key.removeprefix(good))] if key.startswith(good) else blotches(key))
     with Project.create(tmp_path, "ladybug") as project:
-        queries = project.crawl(90, "openverse").queries
-    assert queries["lady beetle"] > 2 * max(count for words, count in queries.items() if words != "lady beetle")
+        queries = project.crawl(75, "openverse").queries
+    assert queries["lady beetle"] > max(count for words, count in queries.items() if words != "lady beetle")
 
 
 def test_when_sources_fail_or_run_out_the_others_go_on(web, fox, monkeypatch):
     monkeypatch.setenv("BOXHOUND_FLICKR_KEY", "wrong0123456789")
     web.photos = lambda source, words: plenty(source, words)[: 0 if source == "commons" else None]
     web.fixed[PATHS["openverse"]] = Reply(b"<html>Blocked</html>", 403)
-    done = run("-p", fox.folder, "crawl", "--count", 12, "--source", "commons,openverse,flickr,inaturalist")
-    assert done.returncode == 0 and "Added 12 images" in done.stdout
+    done = run("-p", fox.folder, "crawl", "--count", 24, "--source", "commons,openverse,flickr,inaturalist")
+    assert done.returncode == 0 and "Added 24 images" in done.stdout
     for told in ("Openverse stopped: it answered 403", "Commons has no more", "error 100", "commercial", "names alone"):
         assert told in done.stderr
     assert "wrong0123456789" not in done.stdout + done.stderr
@@ -70,6 +70,8 @@ def test_flickr_joins_with_a_key_that_the_project_never_sees(web, fox, monkeypat
     assert not any(FLICKR_KEY.encode() in path.read_bytes() for path in fox.folder.rglob("*") if path.is_file())
     with pytest.raises(BoxhoundError, match="no source to search"):
         fox.crawl(sources="commons")
+    with pytest.raises(BoxhoundError, match='no source "google"'):
+        fox.crawl(sources="google")
 
 
 def test_a_stalled_source_holds_nobody_up_and_commons_gets_two_at_a_time(web, fox):

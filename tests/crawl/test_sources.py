@@ -184,7 +184,6 @@ def test_a_name_cannot_become_a_search_operator():
     "wish, cause",
     [
         ({"count": 0}, "count"),
-        ({"sources": "google"}, "no source"),
         ({"licences": "by,gpl"}, "gpl"),
         ({"since": "2010-13"}, "not a date"),
         ({"since": 2011, "until": 2010}, "after"),

@@ -35,18 +35,13 @@ class Plan:
         until: Day = None,
     ) -> "Plan":
         """From what a user typed."""
-        from boxhound.gather.sources import SOURCES  # which need this module
-
         count = DEFAULT_COUNT if count is None else count
         if not 1 <= count <= MAX_COUNT:
             raise BoxhoundError(f"The count must be from 1 to {MAX_COUNT:,}, not {count}.")
-        for name in (names := _split(sources)):
-            if name not in SOURCES:
-                raise BoxhoundError(f'There is no source "{name}". Choose from: {", ".join(SOURCES)}.')
         first, last = _day(since, end=False), _day(until, end=True)
         if first and last and first > last:
             raise BoxhoundError(f"--since ({first}) is after --until ({last}). Swap them.")
-        return cls(count, names, _licences(_split(licences)), first, last)
+        return cls(count, _split(sources), _licences(_split(licences)), first, last)
 
     @classmethod
     def from_json(cls, text: str) -> "Plan":

@@ -41,6 +41,8 @@ def saved_plan(store: Store) -> Plan | None:
 
 def usable_sources(plan: Plan, settings: Settings) -> tuple[list[Source], list[str]]:
     """With what the user must be told: why any is left out, and on what terms the others serve."""
+    for name in set(plan.sources) - SOURCES.keys():
+        raise BoxhoundError(f'There is no source "{name}". Choose from: {", ".join(SOURCES)}.')
     named = [SOURCES[name] for name in plan.sources] or [each for each in SOURCES.values() if each.by_default]
     obstacles = {each: each.obstacle(plan, settings) for each in named}
     notices = [f"{each.title} is left out: {why}." for each, why in obstacles.items() if why]

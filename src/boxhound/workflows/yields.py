@@ -11,7 +11,8 @@ from boxhound.workflows.loop import Turn
 
 _LATEST = 50  # images; a search gets worse as it goes deeper
 _ANSWER_WEIGHT = 3
-_TYPICAL = 80  # percentile of the pool's scores that counts as a sure hit
+_SHARE_OF_BEST = 0.5  # of the pool's scores, that counts as a sure hit
+_SURE = (0.1, 0.5)  # the range that it is kept to
 
 
 def measure_yields(store: Store, turn: Turn, queries: Mapping[int, Sequence[Query]]) -> dict[tuple[int, str], Yield]:
@@ -19,8 +20,8 @@ def measure_yields(store: Store, turn: Turn, queries: Mapping[int, Sequence[Quer
     rows = {image: row for row, image in enumerate(turn.queue.ids.tolist())}
     for column, each in enumerate(turn.known.classes):
         scores = turn.top_scores[:, column]
-        # Scores from a name alone can all be low, so they are taken against the pool's own.
-        sure = min(0.5, float(np.percentile(scores, _TYPICAL))) + 1e-9 if len(scores) else 1
+        # Scores from a name alone can all be low, so they are taken against the pool's best.
+        sure = float(np.clip(_SHARE_OF_BEST * scores.max(initial=0), *_SURE))
 
         for query in queries.get(each.id, ()):
             hits = total = 0.0
