@@ -11,7 +11,7 @@ def measure(args, name, budget, seed):
     folder = args.data / name
     with fresh_project(args, name) as project:
         found = project / "found.csv"
-        choices = ["--budget", budget, "--seed", seed, "--strategy", args.strategy, *["--crowd"] * args.crowd]
+        choices = ["--budget", budget, "--seed", seed, "--strategy", args.strategy]
         boxhound(project, "simulate", "--truth", folder / "pool.json", *choices)
         boxhound(project, "detect", folder / "test", "--min-score", 0, "-o", found)
         scored = subprocess.check_output([sys.executable, args.scorer, "detections", folder / "test.json", found])
@@ -25,7 +25,6 @@ if __name__ == "__main__":
     parser.add_argument("--budgets", nargs="+", type=int, default=[0, 30])
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--strategy", default="uncertainty")
-    parser.add_argument("--crowd", action="store_true", help="answer by noisy workers, 30%% of them careless")
     args = parser.parse_args()
     for name in args.sets:
         for budget in args.budgets:
