@@ -26,6 +26,7 @@ from boxhound.workflows.suggestions import clickable
 
 _MAX_BOXES = 1000
 _MAX_COMMENTS = 100
+_MOST_WINDOWS = 200
 _SIDES = {"boxes": 2048, "grid": 480}
 _COMPLETION = "https://app.prolific.com/submissions/complete?cc="
 
@@ -70,7 +71,7 @@ def routes(live: LiveLoop, host: Hosting) -> APIRouter:
     router, store, desk, briefing = APIRouter(prefix="/work"), host.store, host.desk, host.briefing
 
     def caller(request: Request) -> tuple[Worker, Invitation]:
-        return identify(store, key_in(request, host, "worker"))
+        return identify(host.reader, key_in(request, host, "worker"))
 
     def showing(request: Request, token: str, place: int) -> tuple[Task, Showing]:
         if not 0 <= place < len((task := desk.in_hand(caller(request)[0], token)).showings):
@@ -81,17 +82,19 @@ def routes(live: LiveLoop, host: Hosting) -> APIRouter:
     @lru_cache(128)
     def picture_of(image: ImageRow, side: int) -> bytes:
         try:
-            return to_jpeg(store.images.read(image), side)
+            return to_jpeg(host.reader.images.read(image), side)
         except UnreadableImageError:
             raise NotFoundError("This image cannot be shown. Skip it.") from None
 
     @lru_cache(256)
     def windows_of(image: ImageRow, class_id: int) -> bytes:
-        turn = live.current()
+        turn = live.current(host.reader)
         name = turn and next((each.name for each in turn.known.classes if each.id == class_id), None)
         if not turn or not name or image.id not in turn.images:
             raise NotFoundError("There are no windows for this image and class.")
-        return bytes(JSONResponse(boxes_json(turn, clickable(live.pool, turn, image, name), scored=True)).body)
+        return bytes(
+            JSONResponse(boxes_json(turn, clickable(live.pool, turn, image, name)[:_MOST_WINDOWS], scored=True)).body
+        )
 
     @router.post("/join")
     def enter(given: Joining, request: Request, response: Response) -> Json:
@@ -141,7 +144,7 @@ def routes(live: LiveLoop, host: Hosting) -> APIRouter:
         about = {"done": worker.done, "quota": invitation.quota}
         if not (worker.quiz_passed or worker.done) and briefing.quiz(worker.id):
             return JSONResponse(about | {"state": "quiz"})
-        if not isinstance(task := desk.next_task(worker, invitation, live.current()), str):
+        if not isinstance(task := desk.next_task(worker, invitation, live.current(host.reader)), str):
             return JSONResponse(about | {"state": "task", "task": task_json(task)})
         code = invitation.code if task == "finished" else ""
         return JSONResponse(about | {"state": task, "code": code, "completion": code and _COMPLETION + code})

@@ -15,6 +15,7 @@ from boxhound.errors import BoxhoundError, StorageError
 from boxhound.features.encoders import get_encoder
 from boxhound.features.words import embed_names
 from boxhound.parallel import Progress, silent
+from boxhound.store import Store
 from boxhound.store.images import ImageRow
 from boxhound.workflows.added import Added
 from boxhound.workflows.ingest import add_files
@@ -114,10 +115,10 @@ class LiveLoop:
         with self._changed:
             self._changed.notify_all()
 
-    def current(self) -> Turn | None:
-        """The latest turn, if it is for the classes that the project has now."""
+    def current(self, store: Store | None = None) -> Turn | None:
+        """The latest turn, if it is for the classes that the project has now. Another `store` never waits for ours."""
         turn = self.turn
-        return turn if turn and list(turn.known.classes) == self.store.classes.all() else None
+        return turn if turn and list(turn.known.classes) == (store or self.store).classes.all() else None
 
     def is_settled(self) -> bool:
         return self.turn is not None and self.turn.known.stamp == stamp(self.store)

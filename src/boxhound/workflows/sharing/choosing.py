@@ -80,7 +80,7 @@ class Chooser:
         fresh = self._roster.fresh(turn, person, self._gone) if may_open else []
         if both:  # a yes only leads to a box task, so the grid gets those likeliest to be empty
             best = dict(zip(turn.queue.ids.tolist(), turn.top_scores.max(axis=1).tolist(), strict=True))
-            fresh = sorted((image for image in fresh if best[image] < _LIKELY), key=best.__getitem__)
+            fresh = sorted((image for image in fresh if best.get(image, 1) < _LIKELY), key=best.__getitem__)
             fresh = fresh if len(fresh) >= GRID_IMAGES / 2 else []  # a grid costs the same however few it has
         unseen = self._unseen_checks(turn, person)
         one_of_each = {bool(len(owners[image].boxes)): image for image in unseen if image in owners}

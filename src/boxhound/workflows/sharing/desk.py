@@ -57,6 +57,8 @@ class Desk:
     def next_task(self, worker: Worker, invitation: Invitation, turn: Turn | None, may_open: bool = True) -> Task | str:
         """The task in hand, or a new one; or else `WAIT` or `FINISHED`."""
         store, roster = self._store, self._roster
+        if turn:
+            roster.rank_ahead(turn, self._lock)
         with self._lock:
             for task in [each for each in roster.leased.values() if each.expires <= time.time()]:
                 roster.take_back(task)

@@ -1,5 +1,6 @@
 """A shared project while it is served: the desk, and a thread that keeps merging its answers."""
 
+import gc
 import sys
 import threading
 from collections.abc import Iterator
@@ -17,7 +18,7 @@ from boxhound.workflows.sharing.desk import Desk
 
 _LEAST_REST = 0.4  # seconds between merges
 _REST_FOR_WORK = 4
-_SWITCH_SECONDS = 0.0005
+_SWITCH_SECONDS = 0.0001
 
 
 class Hosting:
@@ -25,6 +26,7 @@ class Hosting:
 
     def __init__(self, live: LiveLoop, store: Store, settings: Settings, address: str, new_owner_key: bool) -> None:
         self.store, self.address = store, address
+        self.reader = Store(store.folder)  # for what every request looks up, which must not wait for others' writes
         self.owner_key = store.people.owner_key(new_owner_key)
         store.people.set_address(address)
         self.desk = Desk(store, live.pool)
@@ -56,9 +58,11 @@ def hosting(live: LiveLoop, settings: Settings, address: str, new_owner_key: boo
         (merger := threading.Thread(target=host.keep_merging, args=[stopping], daemon=True)).start()
         try:
             host.briefing.wait()
+            gc.freeze()  # a full collection would stop every request to walk all the loaded libraries
             yield host
         finally:
             stopping.set()
             merger.join()
+            host.reader.database.close()
         host.desk.consensus.weigh()
         host.desk.consensus.publish()  # nobody is left to ask

@@ -1,7 +1,8 @@
 """Which images are out with workers, who has seen which, and so what each person should get next."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
+from contextlib import AbstractContextManager
 from itertools import islice
 
 from boxhound.store import Store
@@ -27,6 +28,7 @@ class Roster:
         self._wanted: dict[str, dict[int, int]] = {kind: {} for kind in KINDS}  # answers in all, oldest image first
         self._opened: set[int] = set()
         self._fresh: tuple[Turn | None, list[int]] = None, []
+        self._ranking = False
         for person, image in store.tasks.shown():
             self.seen[person].add(image)
         self.leased = {task.worker: task for task in store.tasks.leased()}
@@ -87,15 +89,37 @@ class Roster:
     def fresh(self, turn: Turn, person: int, barred: Collection[int] = ()) -> list[int]:
         """Images that nobody has been asked about, most useful first."""
         seen = self.seen[person]
-        ranked = [image for image in self._fresh[1] if image not in self._opened]
-        usable = [image for image in ranked if image not in seen and image not in barred]
-        if self._fresh[0] is turn and len(usable) >= min(_AHEAD / 2, len(self._fresh[1])) > 0:
-            return [image for image in usable if not self._settled(image)]
-        answers = self._store.answers
+
+        def usable() -> list[int]:
+            return [
+                i for i in self._fresh[1] if not (i in self._opened or i in seen or i in barred or self._settled(i))
+            ]
+
+        if not usable():
+            self._fresh = turn, self._ranker(turn, {*seen, *barred})()
+        return usable()
+
+    def rank_ahead(self, turn: Turn, lock: AbstractContextManager[object]) -> None:
+        """Top up the fresh images. That is slow, so this takes the `lock` itself, and only briefly."""
+        with lock:
+            left = sum(image not in self._opened for image in self._fresh[1])
+            if self._ranking or (self._fresh[0] is turn and (left >= _AHEAD / 2 or len(self._fresh[1]) < _AHEAD)):
+                return
+            rank, self._ranking = self._ranker(turn, set()), True
+        try:
+            self._fresh = turn, rank()
+        finally:
+            self._ranking = False
+
+    def _ranker(self, turn: Turn, barred: set[int]) -> Callable[[], list[int]]:
+        answers, done = self._store.answers, barred | self._opened
         out = list({**self._wanted["grid"], **self._wanted["boxes"]})[-_VARIED_AGAINST:]
-        done = {*self._opened, *seen, *barred, *answers.skipped(), *answers.images_since(turn.known.last_answer)}
-        self._fresh = turn, list(islice(turn.queue.order(out, done), _AHEAD))
-        return self._fresh[1]
+
+        def rank() -> list[int]:
+            done.update(answers.skipped(), answers.images_since(turn.known.last_answer))
+            return list(islice(turn.queue.order(out, done), _AHEAD))
+
+        return rank
 
     def _settled(self, image: int) -> bool:
         return (labels := self._consensus.owners.get(image)) is not None and labels.answered >= self._names
