@@ -22,7 +22,7 @@ def in_hand(project):
 
 def box_truly(page, project, done):
     expect(page.locator("#status")).to_contain_text(re.compile(f"^{done} "))
-    page.wait_for_selector("main:not([inert]) .frame img")
+    page.wait_for_selector("main > :not([inert]) .frame img")
     eventually(lambda: project.store.tasks.leased()[0].token in page.locator(".frame img").get_attribute("src"))
     page.keyboard.press("c")
     page.keyboard.down("Shift")
@@ -62,7 +62,7 @@ def test_a_prolific_study_from_the_link_to_the_payment_report(page, wordnet, sha
     page.reload()
     box_truly(page, project, 1)
     expect(page.locator("#status")).to_have_text("2 of 3 done")
-    page.wait_for_selector("main:not([inert]) .frame img")
+    page.wait_for_selector("main > :not([inert]) .frame img")
     site.kill()
     page.keyboard.press("n")
     expect(page.locator("#banner")).to_contain_text("Your work is kept")

@@ -87,13 +87,12 @@ async function attempt(task) {
   });
   over.abort();
   inHand = null;
-  main.inert = true;
+  main.firstElementChild.inert = true; // it stays in view until the next task has loaded
   const path = `work/tasks/${task.token}`;
   await (answer ? send(path, answer) : patiently("POST", `${path}/skip`)).catch((error) => {
     if (error.status === 403) throw error;
     if (answer || error.status !== 404) toast(error.message, "error");
   });
-  main.inert = false;
 }
 
 addEventListener("hashchange", () => location.reload());
@@ -103,6 +102,5 @@ try {
   await brief();
   await work();
 } catch (error) {
-  main.inert = false;
   notice("Sorry", h("p", { role: "alert" }, error.message));
 }
