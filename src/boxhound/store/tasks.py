@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from boxhound.crowd.terms import Terms
 from boxhound.store.database import Database
 from boxhound.store.images import ImageRow
 from boxhound.store.people import Worker
@@ -62,11 +63,11 @@ class Tasks:
     def __init__(self, database: Database) -> None:
         self._db = database
 
-    def terms(self) -> str:
-        return self._db.value("SELECT terms FROM sharing")
+    def terms(self) -> Terms:
+        return Terms.from_json(self._db.value("SELECT terms FROM sharing"))
 
-    def set_terms(self, terms: str) -> None:
-        self._db.run("UPDATE sharing SET terms = ?", terms)
+    def set_terms(self, terms: Terms) -> None:
+        self._db.run("UPDATE sharing SET terms = ?", terms.to_json())
 
     def spent(self) -> Spending:
         return Spending(*self._db.run("SELECT answers, money FROM sharing")[0])

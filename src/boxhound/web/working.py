@@ -10,7 +10,6 @@ from fastapi.responses import JSONResponse, RedirectResponse
 from pydantic import BaseModel, Field
 
 from boxhound.credits import one_line
-from boxhound.crowd.terms import Terms
 from boxhound.errors import BoxhoundError, NotAllowedError, NotFoundError, UnreadableImageError
 from boxhound.formats.pictures import colour
 from boxhound.images import to_jpeg
@@ -115,7 +114,7 @@ def routes(live: LiveLoop, host: Hosting) -> APIRouter:
                 | briefing.about(each)
                 for at, each in enumerate(store.classes.all())
             ],
-            "instructions": Terms.from_json(store.tasks.terms()).instructions,
+            "instructions": store.tasks.terms().instructions,
             "quiz": [] if worker.quiz_passed else briefing.quiz(worker.id),
             "done": worker.done,
             "quota": invitation.quota,

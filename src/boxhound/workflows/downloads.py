@@ -2,10 +2,10 @@
 
 import asyncio
 import random
-from collections import Counter
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
+from itertools import count
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -93,20 +93,19 @@ async def downloading(store: Store, settings: Settings) -> AsyncIterator[Downloa
             store.crawls.save_pauses(client.pauses())
 
 
-def download_list(store: Store, credits: Sequence[Credit], settings: Settings, progress: Progress = silent) -> int:
-    """Fetch those that are not settled yet, and return how many that was."""
+def download_list(store: Store, credits: Sequence[Credit], settings: Settings, progress: Progress = silent) -> None:
+    """Fetch those that are not settled yet."""
     links: list[Link] = []
     for start in range(0, len(credits), 5000):  # others may need the database meanwhile
         with store.database.transaction():
             links += filter(None, map(store.links.add, credits[start : start + 5000]))
     random.Random(0).shuffle(links)  # lists are often sorted by host
-    waiting, done = iter(links), Counter[None]()
+    waiting, done = iter(links), count(1)
 
     async def work(downloads: Downloads) -> None:
         for link in waiting:
             await downloads.fetch(link)
-            done[None] += 1
-            progress("Downloading", done[None], len(links))
+            progress("Downloading", next(done), len(links))
 
     async def run() -> None:
         async with downloading(store, settings) as downloads, asyncio.TaskGroup() as group:
@@ -114,7 +113,6 @@ def download_list(store: Store, credits: Sequence[Credit], settings: Settings, p
                 group.create_task(work(downloads))
 
     Background(run()).result()
-    return len(links)
 
 
 def _file_name(url: str, format: str) -> str:

@@ -4,7 +4,6 @@ import re
 import time
 
 from boxhound.credits import one_line
-from boxhound.crowd.terms import Terms
 from boxhound.errors import BoxhoundError, NameNeededError, NotAllowedError
 from boxhound.store import Store
 from boxhound.store.people import Invitation, Worker
@@ -65,7 +64,7 @@ def reserve(store: Store, worker: Worker, invitation: Invitation) -> int | None:
     if holds_a_place(worker):
         store.people.update(worker.id, last_seen=now)
         return worker.price
-    terms, committed = Terms.from_json(store.tasks.terms()), store.tasks.committed()
+    terms, committed = store.tasks.terms(), store.tasks.committed()
     owed = max(invitation.quota - worker.done, 0)
     if not terms.covers(committed.answers + (owed or 1), committed.money + (owed or 1) * terms.price):
         return None

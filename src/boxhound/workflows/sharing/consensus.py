@@ -10,7 +10,6 @@ import numpy as np
 from filelock import FileLock, Timeout
 
 from boxhound.boxes import Boxes, Labels
-from boxhound.crowd.terms import Terms
 from boxhound.store import Store
 from boxhound.store.answers import CROWD
 from boxhound.store.images import ImageRow
@@ -54,7 +53,7 @@ class Consensus:
         """Judge again, if anything has changed. Says whether it had."""
         store = self._store
         seen = store.classes.names_by_id(), store.answers.owners_stamp()
-        withdrawn, terms = {each.id for each in store.people.workers("withdrawn")}, Terms.from_json(store.tasks.terms())
+        withdrawn, terms = {each.id for each in store.people.workers("withdrawn")}, store.tasks.terms()
         if (judged := (seen, withdrawn, terms, store.tasks.spent())) == self._judged:
             return False
         self.evidence.refresh()

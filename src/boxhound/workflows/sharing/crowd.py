@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
 from boxhound.credits import one_line
-from boxhound.crowd.terms import UNIT, Terms
+from boxhound.crowd.terms import UNIT
 from boxhound.errors import BoxhoundError, NotFoundError
 from boxhound.store import Store
 from boxhound.store.people import Invitation
@@ -52,17 +52,17 @@ class Crowd:
         """Change any of `budget`, `money`, `price`, `least`, `most`, `lease_seconds` and `instructions`."""
         tasks = self._store.tasks
         with self._store.database.transaction():
-            changed, (answers, money) = Terms.from_json(tasks.terms()).changed(**terms), tasks.committed()
+            changed, (answers, money) = tasks.terms().changed(**terms), tasks.committed()
             if not changed.covers(answers, money):
                 raise BoxhoundError(
                     f"That is less than is spent or promised already: {answers:,} answers, costing {money / UNIT:g}. "
                     "The budget counts from the project's start."
                 )
-            tasks.set_terms(changed.to_json())
+            tasks.set_terms(changed)
 
     def status(self) -> dict[str, Any]:
         spent = self._store.tasks.spent()
-        terms = Terms.from_json(self._store.tasks.terms()).shown()
+        terms = self._store.tasks.terms().shown()
         return {"answers": spent.answers, "cost": spent.money / UNIT, **terms}
 
     def workers(self) -> list[dict[str, Any]]:

@@ -5,7 +5,6 @@ import time
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-from boxhound.crowd.terms import Terms
 from boxhound.errors import BoxhoundError, ExpiredError, NotFoundError
 from boxhound.store import Store
 from boxhound.store.people import Invitation, Worker
@@ -37,7 +36,7 @@ class Desk:
     def review(self) -> bool:
         """Merge the answers so far, and say whether any label changed. For one thread at a time."""
         store, names = self._store, frozenset(self._store.classes.names())
-        changed, terms = self.consensus.weigh(), Terms.from_json(store.tasks.terms())
+        changed, terms = self.consensus.weigh(), store.tasks.terms()
         with self._lock:
             if changed:
                 self._roster.follow(names, terms.least)
@@ -66,24 +65,17 @@ class Desk:
                 return roster.leased[worker.id]
             with store.database.transaction():
                 (worker,) = store.people.workers("id = ?", worker.id)
-                terms = Terms.from_json(store.tasks.terms())
+                terms = store.tasks.terms()
                 over = worker.finished or worker.withdrawn or 0 < invitation.quota <= worker.done
                 if over or self._chooser.useless(worker.person):
                     return self._finish(worker)
                 if (price := reserve(store, worker, invitation)) is None:
                     # A lease that lapses frees its share of the budget.
-                    return self._finish(worker) if invitation.quota else WAIT if roster.leased else FINISHED
+                    return self._no_task(worker, invitation, bool(roster.leased))
                 if turn is None or not turn.images:
                     return WAIT
                 if not (found := self._chooser.choose(worker, invitation, turn, may_open)):
-                    # Someone who is paid by the hour is not kept waiting.
-                    return (
-                        self._finish(worker)
-                        if invitation.quota
-                        else WAIT
-                        if roster.expects_more(worker.person)
-                        else FINISHED
-                    )
+                    return self._no_task(worker, invitation, roster.expects_more(worker.person))
                 task = store.tasks.lease(
                     worker, found[0], list(store.classes.names_by_id()), price, terms.lease_seconds, found[1]
                 )
@@ -113,7 +105,7 @@ class Desk:
                     return
                 if task.expires <= time.time():
                     (worker,) = store.people.workers("id = ?", worker.id)
-                    terms, (count, money) = Terms.from_json(store.tasks.terms()), store.tasks.committed()
+                    terms, (count, money) = store.tasks.terms(), store.tasks.committed()
                     full = (
                         0 < invitation.quota <= worker.done + (self._roster.leased.get(worker.id, task).id != task.id)
                     )
@@ -121,7 +113,7 @@ class Desk:
                     if not task.expires or full or not (held or terms.covers(count + 1, money + task.price)):
                         raise ExpiredError("That task's time ran out, and its place has gone to another.")
                 store.tasks.submit(task, answers := read(task))
-            self._roster.take_answer(task, Terms.from_json(store.tasks.terms()).least)
+            self._roster.take_answer(task, store.tasks.terms().least)
             if task.kind == "boxes":
                 self._chooser.note_trap(worker.person, noticed(task.showings[0].planted, answers[0]["boxes"]))
 
@@ -132,6 +124,11 @@ class Desk:
                 raise BoxhoundError("You have skipped too many. Answer this one, or say why it makes no sense.")
             self._store.tasks.give_up(task)
             self._roster.take_back(task)
+
+    def _no_task(self, worker: Worker, invitation: Invitation, more_may_come: bool) -> str:
+        if invitation.quota:  # someone who is paid by the hour is not kept waiting
+            return self._finish(worker)
+        return WAIT if more_may_come else FINISHED
 
     def _finish(self, worker: Worker) -> str:
         if not worker.withdrawn:  # which can be undone

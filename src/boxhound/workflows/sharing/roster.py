@@ -21,7 +21,7 @@ class Roster:
 
     def __init__(self, store: Store, consensus: Consensus) -> None:
         self.seen: dict[int, set[int]] = defaultdict(set)  # by person
-        self.leased: dict[int, Task] = {}  # by worker
+        self.leased = {task.worker: task for task in store.tasks.leased()}  # by worker
         self._store, self._consensus = store, consensus
         self._names: frozenset[str] = frozenset()
         self._asked: Counter[tuple[str, int]] = Counter()  # answers given or on their way, by kind and image
@@ -31,7 +31,6 @@ class Roster:
         self._ranking = False
         for person, image in store.tasks.shown():
             self.seen[person].add(image)
-        self.leased = {task.worker: task for task in store.tasks.leased()}
 
     def follow(self, names: frozenset[str], least: int) -> None:
         """Take in the latest judgement."""
