@@ -3,6 +3,7 @@ import re
 import subprocess
 import sys
 import time
+from functools import cache
 
 from hypothesis import strategies as st
 from PIL import Image
@@ -12,6 +13,8 @@ from boxhound.scenes.practice import make_scene
 
 SCENES = 40
 COMMAND = [sys.executable, "-m", "boxhound"]
+
+scene_of = cache(make_scene)  # drawing one takes as long as encoding it
 
 
 def run(*words, cwd=None, **environment):
@@ -43,12 +46,12 @@ def eventually(check, seconds=90):
 
 def true_boxes(name):
     """Of the practice scene with this file name."""
-    return make_scene(int(re.search(r"(\d+)\.jpg", str(name))[1]) - 1)[1]
+    return scene_of(int(re.search(r"(\d+)\.jpg", str(name))[1]) - 1)[1]
 
 
 def save_scene(seed, path):
     path.parent.mkdir(parents=True, exist_ok=True)
-    scene, boxes = make_scene(seed)
+    scene, boxes = scene_of(seed)
     scene.save(path)
     return boxes
 

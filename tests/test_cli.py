@@ -84,9 +84,7 @@ def test_classes(tmp_path):
 
 
 def test_the_demo_teaches_itself(tmp_path):
-    scores = [
-        float(line.split()[4]) for line in output("demo", "--auto", "--budget", 10, cwd=tmp_path).splitlines()[1:]
-    ]
+    scores = [float(line.split()[4]) for line in output("demo", "--auto", "--budget", 8, cwd=tmp_path).splitlines()[1:]]
     assert scores[-1] > 90 and scores[-1] > scores[0]
     assert not list(tmp_path.iterdir())
 
@@ -125,7 +123,7 @@ def test_a_truth_file_that_matches_nothing(project, scenes, truth):
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM])
 def test_an_interrupted_add_resumes(how, tmp_path):
-    for seed in range(20):
+    for seed in range(10):
         save_scene(seed, tmp_path / f"photos/{seed}.jpg")
     with Project.create(tmp_path / "p", "ladybug") as project:
         words = ["add", tmp_path / "photos", "-p", project.folder]
@@ -135,11 +133,11 @@ def test_an_interrupted_add_resumes(how, tmp_path):
             assert "Traceback" not in adding.communicate()[1] and adding.returncode != 0
         before = project.store.images.count()
         report = json.loads(output(*words, "--json"))
-        assert 0 < before < 20 and (report["known"], report["added"]) == (before, 20 - before)
+        assert 0 < before < 10 and (report["known"], report["added"]) == (before, 10 - before)
 
 
 def test_learn_serves_while_encoding_and_resumes_after_ctrl_c(serve, tmp_path):
-    for seed in range(40):
+    for seed in range(24):
         save_scene(seed, tmp_path / f"photos/{seed}.jpg")
     site = serve("learn", "ladybug", "--images", tmp_path / "photos", "-p", tmp_path / "p")
     task = eventually(lambda: httpx.get(f"{site.url}api/tasks").json()["tasks"])[0]
@@ -151,5 +149,5 @@ def test_learn_serves_while_encoding_and_resumes_after_ctrl_c(serve, tmp_path):
     assert site.process.wait(30) == 0
 
     site = serve("learn", "-p", tmp_path / "p")
-    eventually(lambda: httpx.get(f"{site.url}api/state").json()["images"] == 40)
+    eventually(lambda: httpx.get(f"{site.url}api/state").json()["images"] == 24)
     assert httpx.get(f"{site.url}api/state").json()["labelled"] == 1

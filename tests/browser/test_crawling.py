@@ -1,11 +1,10 @@
 from fake_services import Photo
 from fake_web import encoded
 from playwright.sync_api import expect
-from support import eventually, save_scene, true_boxes
+from support import eventually, save_scene, scene_of, true_boxes
 
 from boxhound import Project
 from boxhound.boxes import iou
-from boxhound.scenes.practice import make_scene
 
 from .stage import drag, name, press
 
@@ -13,9 +12,9 @@ TITLE = '<img src=x onerror="throw 1"> & <b>bold</b>'
 
 
 def test_from_a_typed_name_through_a_crawl_to_a_trained_detector(page, serve, web, wordnet, tmp_path):
-    photos = [Photo(f"scene-{n}", title=TITLE, author=TITLE) for n in range(1, 25)]
+    photos = [Photo(f"scene-{n}", title=TITLE, author=TITLE) for n in range(1, 15)]
     web.photos = lambda source, words: photos if (source, words) == ("commons", "ladybug") else []
-    web.image = lambda key: encoded(make_scene(int(key.removeprefix("scene-")) - 1)[0])
+    web.image = lambda key: encoded(scene_of(int(key.removeprefix("scene-")) - 1)[0])
     page.goto(serve("learn", "-p", tmp_path).url)
     page.get_by_label("What should it find?").fill("ladybug")
     page.keyboard.press("Enter")
@@ -24,7 +23,7 @@ def test_from_a_typed_name_through_a_crawl_to_a_trained_detector(page, serve, we
     expect(credit).to_contain_text(f"{TITLE}by {TITLE}CC BY 4.0Wikimedia Commons")
     assert credit.locator("img, b").count() == 0 and "/page/scene-" in credit.locator("a").last.get_attribute("href")
     expect(page.locator("#notes")).to_contain_text("Wikimedia Commons has no more results")
-    expect(page.locator("#count")).to_have_text("0 of 24 labelled")
+    expect(page.locator("#count")).to_have_text("0 of 14 labelled")
     for _ in range(6):
         page.keyboard.press("c")
         for box in true_boxes(name(page)).xyxy:

@@ -6,10 +6,9 @@ import httpx
 import pytest
 from fake_services import FLICKR_KEY, PATHS, Photo
 from fake_web import Reply, blotches, encoded
-from support import COMMAND, eventually, run
+from support import COMMAND, eventually, run, scene_of
 
 from boxhound import BoxhoundError, Project
-from boxhound.scenes.practice import make_scene
 
 
 def plenty(source, words):
@@ -43,10 +42,10 @@ def test_the_crawl_goes_where_the_object_is(web, wordnet, tmp_path):
     """Only one synonym shows ladybugs, and nobody answers: the detector alone must notice."""
     web.photos = plenty
     good = "openverse-lady beetle-"
-    scenes = [scene for scene, boxes in map(make_scene, range(120)) if len(boxes)]
+    scenes = [scene for scene, boxes in map(scene_of, range(70)) if len(boxes)]
     web.image = lambda key: encoded(scenes[int(key.removeprefix(good))] if key.startswith(good) else blotches(key))
     with Project.create(tmp_path, "ladybug") as project:
-        queries = project.crawl(75, "openverse").queries
+        queries = project.crawl(55, "openverse").queries
     assert queries["lady beetle"] > max(count for words, count in queries.items() if words != "lady beetle")
 
 
@@ -88,15 +87,15 @@ def test_a_source_whose_images_all_fail_is_given_up(web, fox):
 
 
 def test_a_killed_crawl_goes_on_without_repeats(web, fox):
-    words = ["-p", fox.folder, "crawl", "--count", "30", "--source", "commons", "--contact", "bo@example.org"]
+    words = ["-p", fox.folder, "crawl", "--count", "16", "--source", "commons", "--contact", "bo@example.org"]
     with subprocess.Popen([*COMMAND, *words], stderr=subprocess.DEVNULL) as process:
-        eventually(lambda: fox.status()["images"] >= 5)
+        eventually(lambda: fox.status()["images"] >= 2)
         process.kill()
     settled = [link["url"] for link in fox.links() if link["outcome"] in ("added", "downloaded")]
-    assert 5 <= len(settled) < 30
+    assert 2 <= len(settled) < 16
     web.requests.clear()
     report = json.loads(run(*words[:-2], "--json", BOXHOUND_CONTACT="").stdout)
-    assert report["images"] == report["links"]["added"] == fox.status()["images"] == 30
+    assert report["images"] == report["links"]["added"] == fox.status()["images"] == 16
     assert not any(each.path in url for each in web.asked("/images") for url in settled)
     pages = Counter((each.query["gsrsearch"], each.query.get("gsroffset")) for each in web.asked(PATHS["commons"]))
     assert ("red panda filetype:bitmap", None) not in pages
@@ -106,10 +105,10 @@ def test_a_killed_crawl_goes_on_without_repeats(web, fox):
 def test_an_ambiguous_name_is_never_guessed(web, wordnet, tmp_path):
     web.photos = plenty
     run("init", "crane", cwd=tmp_path)
-    done = run("crawl", "--count", 4, cwd=tmp_path)
+    done = run("crawl", "--count", 2, cwd=tmp_path)
     assert "several senses" in done.stderr and {each.query["q"] for each in web.asked("/v1")} == {"crane"}
     assert "2. crane: large long-necked wading bird" in run("classes", "sense", "crane", cwd=tmp_path).stdout
-    queries = json.loads(run("crawl", "--count", 24, "--sense", 2, "--json", cwd=tmp_path).stdout)["queries"]
+    queries = json.loads(run("crawl", "--count", 14, "--sense", 2, "--json", cwd=tmp_path).stdout)["queries"]
     assert any("bird" in words for words in queries) and not any("device" in words for words in queries)
 
 

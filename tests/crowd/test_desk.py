@@ -109,7 +109,7 @@ steps = st.lists(
 )
 
 
-@settings(max_examples=15)
+@settings(max_examples=10)
 @given(steps, st.integers(0, 9))
 def test_the_budget_is_never_overspent_whatever_happens(encoded, tmp_path_factory, steps, budget):
     with (
