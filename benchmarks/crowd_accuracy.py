@@ -10,8 +10,9 @@ from boxhound.detector.metrics import Ranking, match_voc
 
 def score(model, test, truth):
     matches = {name: [] for name in model.classes}
+    test.pool.tile(test.store.images.all(), model.tile_side)
     for path, image in test.store.images.all_paths():
-        found = model.detect(test.pool.read([image.id]), 0).scaled(image.width, image.height)
+        found = model.detect(test.pool.windows(image, model.tile_side), 0).scaled(image.width, image.height)
         for name, each in matches.items():
             each.append(match_voc(found.of(name), truth[path.name].boxes.of(name)))
     return 100 * mean(Ranking(each).average_precision() for each in matches.values())

@@ -26,7 +26,7 @@ def unseen_matches(folder, labels):
         model = loop.turn().model
 
         def match(image):
-            found = model.detect(project.pool.read([image.id]), 0.001).scaled(image.width, image.height)
+            found = model.detect(project.pool.windows(image, model.tile_side), 0.001).scaled(image.width, image.height)
             return [match_voc(found.of(name), labels[image.name].boxes.of(name)) for name in names]
 
         return list(parallel_map(match, unseen))

@@ -10,10 +10,11 @@ from boxhound.detector.learner import Learner
 from boxhound.detector.metrics import Ranking, match_voc
 from boxhound.detector.model import Model
 from boxhound.detector.space import Space
+from boxhound.detector.windows import Windows
 from boxhound.features.layout import CELL_WIDTH, WINDOW_WIDTH, Features
 from boxhound.features.packing import pack, unpack
 from boxhound.features.pretrained import PretrainedEncoder
-from boxhound.features.words import embed_names
+from boxhound.features.words import embed_names, load_lexicon
 from boxhound.images import load_image
 from boxhound.parallel import parallel_map
 
@@ -36,13 +37,13 @@ def train(classes, examples, packed):
     arrays = {each.name: np.concatenate([getattr(f, each.name) for f in features]) for each in fields(Features)}
     records = pack(Features(**arrays))
 
-    def read(ids):
+    def read(ids, grid=None):
         return unpack(records[ids]) if packed else Features(**{name: each[ids] for name, each in arrays.items()})
 
     everything = read(list(range(len(features))))
     pairs = (everything.embeddings, WINDOW_WIDTH), (everything.cells, CELL_WIDTH)
     space = Space.fit(*((vectors @ np.eye(width, dtype=np.float32)).reshape(-1, width) for vectors, width in pairs))
-    return Learner(classes, embed_names(classes), space, read).fit(dict(enumerate(labels)))
+    return Learner(classes, embed_names(classes), load_lexicon, space, read).fit(dict(enumerate(labels)), {})
 
 
 def measure(folder, precision):
@@ -57,7 +58,7 @@ def measure(folder, precision):
     matches = [{name: [] for name in classes} for _ in models]
     for features, labels in encoded(encoder, folder / "test", test, test):
         for model, by_class in zip(models, matches, strict=True):
-            found = model.detect(features, 0)
+            found = model.detect(Windows(features), 0)
             for name in classes:
                 by_class[name].append(match_voc(found.of(name), labels.boxes.of(name)))
     scores = [100 * np.mean([Ranking(each).average_precision() for each in m.values()]) for m in matches]

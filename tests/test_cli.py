@@ -34,7 +34,7 @@ def refused(*words, **named):
 
 def test_help_and_version_load_nothing_heavy():
     assert output("--version") == f"boxhound {__version__}\n"
-    assert f"default: {DEFAULT_MIN_SCORE}]" in " ".join(output("detect", "--help").split())
+    assert f"default: {DEFAULT_MIN_SCORE}," in " ".join(output("detect", "--help").split())
     traced = subprocess.run(
         [sys.executable, "-X", "importtime", *COMMAND[1:], "--help"], capture_output=True, text=True
     )

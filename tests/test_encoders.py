@@ -14,7 +14,7 @@ from boxhound.features import models, runtime
 from boxhound.features.encoders import ENCODERS, get_encoder
 from boxhound.features.packing import RECORD, pack, unpack
 from boxhound.features.pretrained import PretrainedEncoder
-from boxhound.features.words import embed_names, embed_texts
+from boxhound.features.words import embed_names, embed_texts, load_lexicon
 from boxhound.images import load_image
 
 HERE = Path(__file__).with_name("reference")
@@ -106,6 +106,11 @@ def test_encoder_contract(kind, pixels):
     for packed, plain in ((stored.embeddings, features.embeddings), (stored.cells, features.cells)):
         restored = packed @ np.eye(plain.shape[2], dtype=np.float32)
         assert np.linalg.norm(restored - plain) < 0.22 * np.linalg.norm(plain - plain.mean(axis=1))
+
+
+def test_the_lexicon_holds_what_the_text_tower_makes_of_single_words():
+    closest = (embed_texts(["a photo of a dog", "a photo of a giraffe"]) @ load_lexicon().T).max(axis=1)
+    assert closest.min() > 0.99 and len(load_lexicon()) > 30_000
 
 
 def test_a_record_is_small():

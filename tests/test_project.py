@@ -69,10 +69,9 @@ def test_answers_teach_what_the_name_cannot(project, truth, tmp_path):
             unseen.add(other / f"{seed}.jpg")
             unseen.label(other / f"{seed}.jpg", Boxes(boxes.xyxy, ["part 7"] * len(boxes)))
         unseen.export(tmp_path / "unseen.json")
-    truth.write_text(truth.read_text().replace("ladybug", "part 7"))
     project.classes.rename("ladybug", "part 7")
     before = project.evaluate(other, tmp_path / "unseen.json").mean["voc_ap"]
-    assert project.simulate(truth, budget=10).labelled == project.status()["labelled"] == 10
+    assert project.simulate(truth, 10, match={"part 7": "ladybug"}).labelled == project.status()["labelled"] == 10
     after = project.evaluate(other, tmp_path / "unseen.json").mean["voc_ap"]
     assert after > 85 and after > before + 20
 
@@ -205,7 +204,9 @@ def test_the_curve_never_trains_on_the_checks_but_the_detector_does(project, tru
     project.import_labels(truth)
     held = {image.id for image in project.store.images.all() if image.id % 5 == 0}
     trained, fit = [], Learner.fit
-    monkeypatch.setattr(Learner, "fit", lambda self, labels: trained.append(set(labels)) or fit(self, labels))
+    monkeypatch.setattr(
+        Learner, "fit", lambda self, labels, grids: trained.append(set(labels)) or fit(self, labels, grids)
+    )
     curve = project.learning_curve()
     assert curve.held_out == len(held) and not held & set().union(*trained)
     assert [curve.points[0].images, curve.points[-1].images] == [0, SCENES - len(held)]

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from boxhound.gather.plan import Day, Words
     from boxhound.words.wordnet import Sense
     from boxhound.workflows.added import Added
+    from boxhound.workflows.comparison import Comparison
     from boxhound.workflows.crawler import Crawled
     from boxhound.workflows.curve import Curve
     from boxhound.workflows.detection import Detector
@@ -90,7 +91,7 @@ class Project:
 
     @property
     def classes(self) -> Classes:
-        """Has `names`, `add`, `rename`, `describe`, `merge` and `remove`."""
+        """Has `names`, `add`, `rename`, `describe`, `aim`, `merge` and `remove`."""
         return self.store.classes
 
     @cached_property
@@ -211,7 +212,8 @@ class Project:
 
         if (model := saved_model(self.store)) is None:
             trainer = self.loop().trainer
-            model = trainer.train(trainer.refresh())
+            known = trainer.refresh()
+            model = trainer.finish(known, trainer.train(known))
         return Detector(model, self.store.features)
 
     def simulate(
@@ -222,19 +224,50 @@ class Project:
         seed: int = 0,
         batch: int = 1,
         *,
+        match: Mapping[str, str] | None = None,
+        start_with: int = 0,
         workers: int | None = None,
         careless: float = 0.3,
     ) -> Simulated:
-        """Run the loop, answered from a label file, until `budget` images are labelled; or by noisy `workers`."""
-        from boxhound.workflows.simulation import simulate
+        """Run the loop, answered from a label file, until `budget` images are labelled; or by noisy `workers`.
+
+        `match` gives the file's name for a class. `start_with` images of each class are labelled first.
+        """
+        from boxhound.workflows.simulation import Script, simulate
 
         crowd = None if workers is None else (workers, careless)
-        return simulate(self.loop(strategy, seed), Path(truth), budget, batch, self.progress, crowd=crowd)
+        script = Script(Path(truth), budget, batch, match or {}, start_with, crowd)
+        return simulate(self.loop(strategy, seed), script, self.progress)
 
-    def evaluate(self, images: PathLike | Iterable[PathLike], truth: PathLike) -> Evaluation:
+    def compare(
+        self,
+        truth: PathLike,
+        budget: int,
+        strategies: str | Iterable[str] = ("uncertainty", "random"),
+        seeds: Iterable[int] = (0,),
+        batch: int = 1,
+        *,
+        match: Mapping[str, str] | None = None,
+        start_with: int = 0,
+        test: tuple[PathLike, PathLike] | None = None,
+    ) -> Comparison:
+        """Learning curves, from simulations that leave the project's answers alone.
+
+        They are measured on `test`, a folder of images and its label file; or else on a third of the project's images.
+        """
+        from boxhound.workflows.comparison import compare
+        from boxhound.workflows.simulation import Script
+
+        script = Script(Path(truth), budget, batch, match or {}, start_with)
+        paths = test and (Path(test[0]), Path(test[1]))
+        return compare(self.pool, script, _listed(strategies), list(seeds), paths, self.progress)
+
+    def evaluate(
+        self, images: PathLike | Iterable[PathLike], truth: PathLike, *, match: Mapping[str, str] | None = None
+    ) -> Evaluation:
         from boxhound.workflows.evaluation import evaluate
 
-        return evaluate(self.store, self.detector(), _listed(images), Path(truth), self.progress)
+        return evaluate(self.store, self.detector(), _listed(images), Path(truth), match or {}, self.progress)
 
     def learning_curve(self) -> Curve:
         from boxhound.workflows.curve import CurveMaker

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from boxhound import __version__
-from boxhound.cli import classes, crawling, crowds, detecting, labels, learning, projects
+from boxhound.cli import classes, crawling, crowds, detecting, labels, learning, projects, simulating
 from boxhound.cli.options import ModelsOption, ProjectOption, one_line
 from boxhound.errors import BoxhoundError
 
@@ -22,7 +22,7 @@ app = typer.Typer(
 )
 for command in (
     *(learning.learn, learning.demo, projects.init, projects.add, crawling.crawl, crawling.links, learning.serve),
-    *(projects.status, detecting.detect, detecting.evaluate, labels.simulate, crowds.consensus),
+    *(projects.status, detecting.detect, detecting.evaluate, simulating.simulate, crowds.consensus),
 ):
     app.command()(command)
 app.command("import")(labels.import_labels)

@@ -7,7 +7,7 @@ import typer
 from boxhound.cli.crawling import PrivateOption, WordNetOption, sense_lines
 from boxhound.cli.options import ProjectOption, opened
 
-app = typer.Typer(help="Add, rename, describe, merge or remove a class.", rich_markup_mode=None)
+app = typer.Typer(help="Add, rename, describe, aim, merge or remove a class.", rich_markup_mode=None)
 
 Name = Annotated[str, typer.Argument(help="The class.")]
 Description = Annotated[str, typer.Argument(help="What it looks like. The detector starts from this, not the name.")]
@@ -18,7 +18,8 @@ def _list(context: typer.Context, project: ProjectOption = None) -> None:
     if context.invoked_subcommand is None:
         with opened(project) as found:
             for each in found.classes.all():
-                print(f"{each.name}: {each.description}" if each.description else each.name)
+                aimed = f" [{each.measure} {each.target:g}]" if each.measure else ""
+                print((f"{each.name}: {each.description}" if each.description else each.name) + aimed)
 
 
 @app.command()
@@ -44,6 +45,31 @@ def describe(name: Name, description: Description, project: ProjectOption = None
     with opened(project) as found:
         found.classes.describe(name, description)
     print(f'Described "{name}".')
+
+
+@app.command()
+def aim(
+    name: Name,
+    recall: Annotated[float | None, typer.Option(help="The share of the objects to find, such as 0.9.")] = None,
+    precision: Annotated[float | None, typer.Option(help="The share of the boxes that is to be right.")] = None,
+    project: ProjectOption = None,
+) -> None:
+    """Have the detector reach a recall or a precision for a class. With neither, it balances the two."""
+    with opened(project) as found:
+        found.classes.aim(name, recall=recall, precision=precision)
+        aimed = found.classes.get(name)
+        if not aimed.measure:
+            print(f'"{aimed.name}" balances recall and precision.')
+            return
+        detector = found.detector()
+    print(f'"{aimed.name}" aims at a {aimed.measure} of {aimed.target:.0%}.', end=" ")
+    if expected := detector.expected[aimed.name]:
+        print(
+            f"Boxes that score {detector.min_scores[aimed.name]:.3f} or more are reported. On labelled images left out "
+            f"of training, that gives a recall of {expected[0]:.0%} and a precision of {expected[1]:.0%}."
+        )
+    else:
+        print("That takes effect once a few more of its objects are labelled.")
 
 
 @app.command()

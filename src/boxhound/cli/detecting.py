@@ -18,7 +18,10 @@ def detect(
     paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Image files, or folders to search.")],
     out: options.OutOption = None,
     min_score: Annotated[
-        float | None, typer.Option(help="Drop boxes that score less. Use 0 to measure AP.  [default: 0.25]")
+        float | None,
+        typer.Option(
+            help="Drop boxes that score less. Use 0 to measure AP.  [default: 0.3, or as 'classes aim' says]"
+        ),
     ] = None,
     format: Annotated[str | None, typer.Option(help="csv, json or coco.  [default: csv, or json for a .json]")] = None,
     as_json: JsonOption = False,
@@ -65,13 +68,14 @@ def evaluate(
         Path | None,
         typer.Option("--out", "-o", metavar="DIR", help="Where the plots go.  [default: the project's cache]"),
     ] = None,
+    match: options.MatchOption = None,
     as_json: JsonOption = False,
     project: ProjectOption = None,
     models: ModelsOption = None,
 ) -> None:
     """Measure AP for each class on labelled images, with plots."""
     with opened(project) as found:
-        report = found.evaluate(images, truth)
+        report = found.evaluate(images, truth, match=options.by_name(found.classes.names(), match, "--match", "THEIRS"))
         plot = out / "evaluation.png" if out else found.store.cache("evaluation.png")
     options.report_problems(report.problems)
     if as_json:

@@ -53,6 +53,12 @@ DescribeOption = Annotated[
     list[str] | None,
     typer.Option("--describe", "-d", metavar="NAME=TEXT", help='What a class looks like: "NG3=a scratch on metal".'),
 ]
+MatchOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--match", metavar="NAME=THEIRS", help='The label file\'s name for a class: "part 7=dog". May repeat.'
+    ),
+]
 ClassesOption = Annotated[
     list[str] | None, typer.Option("--class", metavar="NAME", help="Only this class. May repeat.")
 ]

@@ -1,50 +1,55 @@
 """What one labelled image teaches about each of its windows."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from boxhound.boxes import Boxes, Labels, covered, iou
-from boxhound.detector.metrics import Matches, match_voc
-from boxhound.detector.suppression import suppress
-from boxhound.detector.windows import Array
+from boxhound.boxes import Floats, Labels, area, covered, iou
+from boxhound.detector.windows import Array, Windows
 
-# A window's target rises from 0 to 1 between these overlaps with an object.
-_WRONG, _RIGHT = 0.4, 0.7
+RIGHT = 0.5  # IoU with an object
+_NEAR = 0.37  # from here, a move can make a window right
 _NEAR_DIFFICULT = 0.3
+
+
+class Near(NamedTuple):
+    """The windows of one image that are near an object of one class."""
+
+    windows: NDArray[np.intp]
+    objects: NDArray[np.intp]
+    moves: Array  # from each window to its object, in window sizes
 
 
 class Example:
     """The arrays are (windows, classes)."""
 
-    def __init__(self, labels: Labels, classes: Sequence[str], windows: Array, name_logits: Array) -> None:
-        self.labels = labels
-        self.targets = np.zeros(name_logits.shape, np.float16)
-        self.known = np.zeros(name_logits.shape, bool)
-        self.moves: list[Array] = []  # for each class, from its windows with a target above 0 to their objects
-        self.name_matches: list[Matches | None] = []  # how the name alone did, where that can be told
+    def __init__(self, labels: Labels, classes: Sequence[str], image: Windows) -> None:
+        windows = image.boxes[0]
+        self.labels, self.grid, self.jumps = labels, image.grid, image.jumps
+        self.known = np.zeros((len(windows), len(classes)), bool)  # to be wrong, unless it is on an object
+        self.objects = np.full(self.known.shape, -1, np.int32)  # which one it is on; the learner says, after moving
+        self.active = np.zeros_like(self.known)  # the wrong windows being trained on
+        self.rows = np.full(len(windows), -1)  # where the learner keeps each window's features, once it needs them
+        self.near: dict[int, Near] = {}
 
         for column, name in enumerate(classes):
             truth = labels.boxes.of(name)
-            objects, moves = truth.xyxy[~truth.difficult], np.zeros((0, 4), np.float32)
-            if len(objects):
-                overlaps = iou(windows, objects)
-                self.targets[:, column] = np.clip((overlaps.max(axis=1) - _WRONG) / (_RIGHT - _WRONG), 0, 1)
-                near = self.targets[:, column] > 0
-                sizes = np.tile(windows[near, 2:] - windows[near, :2], 2)
-                moves = ((objects[overlaps[near].argmax(axis=1)] - windows[near]) / sizes).astype(np.float32)
-            self.moves.append(moves)
-
-            matches = None
             if labels.complete(name):
-                regions = truth.xyxy[truth.difficult]
-                vague = (iou(windows, regions) > _NEAR_DIFFICULT) | (covered(windows, regions) > 0.9)
-                self.known[:, column] = ~vague.any(axis=1)
-                logits = np.ascontiguousarray(name_logits[:, column])
-                rows, scores = suppress(windows, logits, float(np.sort(logits)[-100:][0]))
-                matches = match_voc(Boxes(windows[rows], np.full(len(rows), name), scores), truth)
-            self.name_matches.append(matches)
+                self.known[:, column] = area(windows) > 0
+                if len(regions := truth.xyxy[truth.difficult]):
+                    vague = (iou(windows, regions) > _NEAR_DIFFICULT) | (covered(windows, regions) > 0.9)
+                    self.known[:, column] &= ~vague.any(axis=1)
+            if len(objects := truth.xyxy[~truth.difficult]):
+                self._find_near(column, image, objects)
 
-        self.known |= self.targets > 0
-        self.active = self.targets > 0  # the windows being trained on
-        self.rows = np.full(len(windows), -1)  # where the learner keeps each window's features, once it needs them
+    def _find_near(self, column: int, image: Windows, objects: Floats) -> None:
+        windows = image.boxes[0]
+        overlaps = iou(windows, objects)
+        nearest, is_near = overlaps.argmax(axis=1), overlaps.max(axis=1) > _NEAR
+        # The encoder's own windows are the more exact, so a jump is right only on an object that those miss.
+        spare = image.jumped & (overlaps[~image.jumped] >= RIGHT).any(axis=0)[nearest]
+        if len(near := np.flatnonzero(is_near & ~spare)):
+            moves = (objects[nearest[near]] - windows[near]) / np.tile(windows[near, 2:] - windows[near, :2], 2)
+            self.near[column] = Near(near, nearest[near], moves.astype(np.float32))

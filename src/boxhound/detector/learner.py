@@ -1,151 +1,180 @@
 """Train a model from labelled images, and again after each change, from where it left off."""
 
-import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import expit
 
 from boxhound.boxes import Labels
-from boxhound.detector.examples import Example
-from boxhound.detector.logistic import PIVOT, fit_logistic
-from boxhound.detector.metrics import Ranking
-from boxhound.detector.model import Model, Scorer
-from boxhound.detector.refinement import fit_moves
-from boxhound.detector.space import WIDTH, Space
+from boxhound.detector.bank import Bank
+from boxhound.detector.examples import RIGHT
+from boxhound.detector.groundwork import Groundwork
+from boxhound.detector.jumps import Jumps
+from boxhound.detector.logistic import PIVOT, Lesson, fit_logistic
+from boxhound.detector.metrics import Matches, match_voc
+from boxhound.detector.model import Calibration, Model, Scorer
+from boxhound.detector.naming import Lexicon
+from boxhound.detector.refinement import fit_moves, overlaps_after
+from boxhound.detector.space import STEP, WIDTH, Space
+from boxhound.detector.tiling import Grid
 from boxhound.detector.windows import Array, Reader, batches
 from boxhound.parallel import parallel_map, single_threaded_blas
 
 _HARD = -4.5  # a negative above this logit is trained on, until it falls a whole unit below it
 _NEW_PER_ROUND = 60  # for each image and class
 _MOST_ROUNDS = 12
-_SETTLED = 0.02  # mining ends when the new negatives carry less than this share of the error
+_SETTLED = 0.03  # mining ends when what has changed carries less than this share of the error
 
-# The penalty on what is learned, from a useless name to one that already works.
-_LEAST_PENALTY, _MOST_PENALTY = 6.0, 200.0
+# A name is useless up to the first quality, and works from the second. The pairs below are for those two cases.
+_QUALITIES = 0.3, 0.65
+_PENALTIES = 10.0, 25.0  # a few labels can spoil a name that works
+_EVERY_WINDOW = 0.15, 0.0  # what each window on an object counts, besides its share of the object
+
+_OBJECT = 1.25  # what an object counts, against a wrong window
+_SHARPNESS = 0.8  # with which that goes to its best-scoring windows
+_MOVED = 0.7  # the share of its move that a window is judged after; on new images, moves are less exact
+
+_FOLDS = 4
+_MOST_TRIED = 200  # images, in cross-validation
 
 
 class _Active(NamedTuple):
     """The windows in training, one entry for each window and class."""
 
     column: NDArray[np.intp]
+    image: NDArray[np.intp]
+    object: NDArray[np.int32]  # within its image, or -1 for a wrong window
     row: NDArray[np.intp]
-    target: Array
+    logit: Array
     name_logit: Array
-    error: Array
     new: NDArray[np.bool_]
 
 
 class Learner:
     """`names` is (classes, embedding width). Images are known by the ids that `read` takes."""
 
-    def __init__(self, classes: Sequence[str], names: Array, space: Space, read: Reader) -> None:
+    def __init__(self, classes: Sequence[str], names: Array, lexicon: Lexicon, space: Space, read: Reader) -> None:
+        self.changes = 0  # examples that have come or gone, in all
         self._classes = tuple(classes)
-        self._names = np.ascontiguousarray(names.T)
         self._space = space
-        self._read = read
-        self._examples: dict[int, Example] = {}
+        self._groundwork = Groundwork(classes, names, lexicon, space, read)
+        self._new_bank = partial(Bank, classes, space, read)
+        self._bank = self._new_bank(Jumps.none())
+        self._names = names.T
+        self._goodness = np.zeros(len(classes))
         self._weights = np.zeros((WIDTH + 1, len(classes)), np.float32)
-        self._rows = np.empty((4096, WIDTH), np.int16)
-        self._used = 0
-        self._rows_lock = threading.Lock()
+        self._moves = np.zeros((WIDTH, len(classes), 4), np.float32)
+        self._lessons: dict[int, tuple[Lesson, NDArray[np.intp]]] = {}  # the last solved, with each window's image
 
-    def fit(self, labelled: Mapping[int, Labels]) -> Model:
-        """`labelled` is everything known now, at least one image, with boxes as shares of their image."""
+    def fit(self, labelled: Mapping[int, Labels], grids: Mapping[int, Grid]) -> Model:
+        """`labelled` is everything known now, oldest first, with boxes as shares of their image. It is not empty."""
         with single_threaded_blas():
-            self._update_examples(labelled)
+            names = self._groundwork.names(labelled, grids)
+            self._names = np.stack([name.vector for name in names], axis=1)
+            self._goodness = np.interp([name.quality for name in names], _QUALITIES, (0, 1))
+            if (jumps := self._groundwork.jumps(labelled, grids)) is not self._bank.jumps:
+                self._bank, self._moves = self._new_bank(jumps), 0 * self._moves
+            changed = self._bank.update(labelled, grids)
+            self.changes += len(changed)
+            list(parallel_map(self._fit_moves, {column for example in changed for column in example.near}))
             self._fit_scores()
-            columns = range(len(self._classes))
-            mover = self._space.linear(np.hstack(list(parallel_map(self._fit_moves, columns))))
-            return Model(self._classes, self._scorer(), mover)
+            return self._model(self._weights)
 
-    def _update_examples(self, labelled: Mapping[int, Labels]) -> None:
-        old, scorer = self._examples, self._scorer()
+    def cross_validate(self) -> list[list[Matches]]:
+        """After `fit`: for each class, the detections on labelled images by scorers that were trained without them."""
+        images, columns = list(self._bank.examples), range(len(self._classes))
+        matches: list[list[Matches]] = [[] for _ in columns]
+        with single_threaded_blas():
+            for fold in range(min(_FOLDS, len(images))):
+                held = images[fold::_FOLDS]
+                model = self._model(np.stack(list(parallel_map(partial(self._solve, without=held), columns)), axis=1))
+                for by_class in parallel_map(partial(self._try, model), held[-_MOST_TRIED // _FOLDS :]):
+                    for column, each in by_class.items():
+                        matches[column].append(each)
+        return matches
 
-        def example(image: int) -> Example:
-            windows = self._read([image])
-            made = Example(labelled[image], self._classes, windows.boxes[0], scorer.with_names(windows)[1][0])
-            if image in old:
-                made.rows = old[image].rows
-            return made
+    def _try(self, model: Model, image: int) -> dict[int, Matches]:
+        example = self._bank.examples[image]
+        found, labels = model.detect(self._bank.windows([image], example.grid), 0.001), example.labels
+        classes = ((column, name) for column, name in enumerate(self._classes) if labels.complete(name))
+        return {column: match_voc(found.of(name), labels.boxes.of(name)) for column, name in classes}
 
-        changed = [image for image in labelled if image not in old or old[image].labels != labelled[image]]
-        made = dict(zip(changed, parallel_map(example, changed), strict=True))
-        self._examples = {image: made.get(image) or old[image] for image in labelled}
+    def _fit_moves(self, column: int) -> None:
+        """Learn to move the class's windows, and mark those that then lie on an object."""
+        pairs = [(each, each.near[column]) for each in self._bank.examples.values() if column in each.near]
+        self._moves[:, column] = 0
+        if not pairs:
+            return
+        rows = np.concatenate([example.rows[near.windows] for example, near in pairs])
+        moves, counts = np.concatenate([near.moves for _, near in pairs]), [len(near.moves) for _, near in pairs]
+        self._moves[:, column] = fit_moves(self._bank.rows, rows, moves, np.repeat(np.arange(len(pairs)), counts))
+        weights = self._moves[:, column] * np.float32(_MOVED * STEP)
+        for example, near in pairs:
+            right = overlaps_after(self._bank.rows[example.rows[near.windows]] @ weights, near.moves) >= RIGHT
+            example.objects[near.windows, column] = np.where(right, near.objects, -1)
 
     def _fit_scores(self) -> None:
-        """Alternate between mining hard negatives and solving, until mining finds nothing that matters."""
-        count = len(self._classes)
-        penalties = [self._penalty(column) for column in range(count)]
+        """Alternate between mining hard negatives and solving, until neither changes anything that matters."""
+        grids = {image: example.grid for image, example in self._bank.examples.items()}
+        unsettled = list(range(len(self._classes)))
         for turn in range(_MOST_ROUNDS):
-            mined = parallel_map(partial(self._mine, self._scorer(), turn == 0), batches(list(self._examples)))
+            mined = parallel_map(partial(self._mine, self._scorer(self._weights), turn == 0), batches(grids, grids))
             active = _Active(*map(np.concatenate, zip(*mined, strict=True)))
-            total, new = (np.bincount(active.column, active.error * part, count) for part in (1, active.new))
-            unsettled = np.flatnonzero((new > _SETTLED * (total + 1)) | (turn == 0))
-            if not len(unsettled):
+            if not (unsettled := [column for column in unsettled if self._renew_lesson(active, column, turn == 0)]):
                 break
-            solved = parallel_map(partial(self._solve, active, penalties), unsettled)
-            self._weights[:, unsettled] = np.stack(list(solved), axis=1)
+            self._weights[:, unsettled] = np.stack(list(parallel_map(self._solve, unsettled)), axis=1)
 
-    def _mine(self, scorer: Scorer, prune: bool, images: Sequence[int]) -> _Active:
+    def _mine(self, scorer: Scorer, prune: bool, batch: tuple[list[int], Grid]) -> _Active:
         parts = []
-        for image, logits, name_logits in zip(images, *scorer.with_names(self._read(images)), strict=True):
-            example = self._examples[image]
+        for image, logits, name_logits in zip(batch[0], *scorer.with_names(self._bank.windows(*batch)), strict=True):
+            example = self._bank.examples[image]
+            right = example.objects >= 0
             if prune:
-                example.active &= (logits > _HARD - 1) | (example.targets > 0)
-            new = (logits > _HARD) & example.known & ~example.active
+                example.active &= logits > _HARD - 1
+            new = (logits > _HARD) & example.known & ~example.active & ~right
             if new.sum() > _NEW_PER_ROUND:
-                new &= logits >= np.sort(np.where(new, logits, -np.inf), axis=0)[-_NEW_PER_ROUND]
+                new &= logits >= np.partition(np.where(new, logits, -np.inf), -_NEW_PER_ROUND, axis=0)[-_NEW_PER_ROUND]
             example.active |= new
-            at = windows, columns = np.nonzero(example.active)
-            self._keep_rows(image, windows)
-            targets = example.targets[at].astype(np.float32)
-            errors = np.abs((1 + np.tanh(logits[at] / 2)) / 2 - targets)
-            parts.append((columns, example.rows[windows], targets, name_logits[at], errors, new[at]))
+            at = windows, columns = np.nonzero(example.active | right)
+            self._bank.keep(image, example, windows)
+            images, rows = np.full(len(windows), image), example.rows[windows]
+            parts.append((columns, images, example.objects[at], rows, logits[at], name_logits[at], new[at]))
         return _Active(*map(np.concatenate, zip(*parts, strict=True)))
 
-    def _keep_rows(self, image: int, windows: NDArray[np.intp]) -> None:
-        places = self._examples[image].rows
-        if not len(missing := windows[places[windows] < 0]):
-            return
-        missing = np.unique(missing)
-        rows = self._space.rows(self._read([image]), missing)
-        with self._rows_lock:
-            start, self._used = self._used, self._used + len(rows)
-            if self._used > len(self._rows):
-                self._rows, full = np.empty((2 * self._used, WIDTH), np.int16), self._rows
-                self._rows[:start] = full[:start]
-            self._rows[start : self._used] = rows
-            places[missing] = np.arange(start, self._used)
+    def _renew_lesson(self, active: _Active, column: int, first: bool) -> bool:
+        """Take the class's windows from `active`, unless they would teach little that is new. Says whether it did."""
+        rows = np.flatnonzero(active.column == column)
+        own = _Active._make(each[rows] for each in active)
+        right, counts = own.object >= 0, np.ones(len(rows), np.float32)
+        # Suppression keeps one window for each object, so only one needs to score highly. Asking that of all of them
+        # would fight the name, which was trained to pick one.
+        objects = np.unique(own.image[right] << 32 | own.object[right], return_inverse=True)[1]
+        pull = np.exp(_SHARPNESS * own.logit[right].clip(-30, 30).astype(np.float64))
+        floor = np.interp(self._goodness[column], (0, 1), _EVERY_WINDOW)
+        counts[right] = _OBJECT * pull / np.bincount(objects, pull)[objects] + floor
 
-    def _solve(self, active: _Active, penalties: Sequence[float], column: int) -> Array:
-        own = active.column == column
-        start = self._weights[:, column]
+        if not first:
+            errors, before = np.abs(expit(own.logit) - right), self._lessons[column][0]
+            change = errors[own.new].sum() + np.abs(counts[right] - before.counts[before.right]) @ errors[right] / 2
+            if change < _SETTLED * (errors @ counts + 1):
+                return False
+        self._lessons[column] = Lesson(own.row, right, counts, own.name_logit), own.image
+        return True
+
+    def _solve(self, column: int, without: Collection[int] = ()) -> Array:
+        lesson, images = self._lessons[column]
+        used = (lesson.counts > 0.002) & ~np.isin(images, list(without))
+        penalty = float(np.interp(self._goodness[column], (0, 1), _PENALTIES))
         return fit_logistic(
-            self._rows, active.row[own], active.target[own], active.name_logit[own], penalties[column], start
+            self._bank.rows, Lesson._make(each[used] for each in lesson), penalty, self._weights[:, column]
         )
 
-    def _penalty(self, column: int) -> float:
-        """A few labels can spoil a name that works, so the better it has done, the less the model may stray."""
-        ranking = Ranking([matches for each in self._examples.values() if (matches := each.name_matches[column])])
-        # Crowds are the name's hardest case and the loop's first choice, so their objects count for less.
-        measured = np.nan_to_num(ranking.average_precision(1 / np.sqrt(np.maximum(ranking.objects, 1))))
-        # Until a few images have tested it, a name that scores anything highly is presumed to work.
-        presumed, images = min(0.8, ranking.scores.max(initial=0) + 0.2), np.count_nonzero(ranking.objects)
-        quality = (measured * images + presumed * 4) / (images + 4)
-        return _LEAST_PENALTY * (_MOST_PENALTY / _LEAST_PENALTY) ** np.interp(quality, (0.3, 0.65), (0, 1))
+    def _scorer(self, weights: Array) -> Scorer:
+        return Scorer(self._names, 1 + weights[-1], self._space.linear(weights[:-1], -PIVOT * weights[-1]))
 
-    def _fit_moves(self, column: int) -> NDArray[np.floating]:
-        examples = [each for each in self._examples.values() if len(each.moves[column])]
-        if not examples:
-            return np.zeros((WIDTH, 4), np.float32)
-        rows = [each.rows[each.targets[:, column] > 0] for each in examples]
-        moves = np.concatenate([each.moves[column] for each in examples])
-        images = np.repeat(np.arange(len(rows)), list(map(len, rows)))
-        return fit_moves(self._rows, np.concatenate(rows), moves, images)
-
-    def _scorer(self) -> Scorer:
-        change = self._weights[-1]
-        return Scorer(self._names, 1 + change, self._space.linear(self._weights[:-1], -PIVOT * change))
+    def _model(self, weights: Array) -> Model:
+        mover, plain = self._space.linear(self._moves.reshape(WIDTH, -1)), Calibration.plain(len(self._classes))
+        return Model(self._classes, self._scorer(weights), mover, self._bank.jumps, plain)

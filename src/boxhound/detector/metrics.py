@@ -50,6 +50,11 @@ class Ranking:
         slack = 0 if weights is None else 1e-9  # weighted sums may fall a hair short of full recall
         return float(np.append(precision, 0)[np.searchsorted(recall, recalls - slack)].mean())
 
+    def f1(self, least_scores: Floats) -> Floats:
+        """Of the detections that reach each of these scores."""
+        kept = np.searchsorted(-self.scores, -least_scores, side="right")
+        return 2 * np.r_[0, np.cumsum(self._hits)][kept] / np.maximum(kept + self.objects.sum(), 1)
+
     def average_precisions(self, weightings: Floats) -> Floats:
         return np.array([self.average_precision(weights) for weights in weightings])
 

@@ -6,10 +6,13 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import lapack
 
+from boxhound.boxes import Floats, area
+from boxhound.detector.model import MOST_MOVE
 from boxhound.detector.space import STEP
 from boxhound.detector.windows import Array
 
 _PENALTY = 150.0
+_DOUBTED_IMAGES = 5
 _MOST_ROWS = 800  # the cost is cubic in these
 
 
@@ -34,7 +37,15 @@ def fit_moves(
     errors = [np.linalg.solve(inverse[a:b, a:b], duals[a:b]) for a, b in pairwise(starts)]
     unseen = moves - np.concatenate(errors)
     shrink = np.clip((unseen * moves).sum() / (np.square(unseen).sum() + 1e-9), 0, 1)
-    return x.T @ duals * shrink
+    # With few images, that check can itself be lucky.
+    return x.T @ duals * shrink * len(errors) / (len(errors) + _DOUBTED_IMAGES)
+
+
+def overlaps_after(predicted: Floats, moves: Array) -> Floats:
+    """The IoU of each window with its object, `moves` away, once it has moved by `predicted`."""
+    moved, goals = (np.array([0, 0, 1, 1]) + each for each in (predicted.clip(-MOST_MOVE, MOST_MOVE), moves))
+    shared = (np.minimum(moved[:, 2:], goals[:, 2:]) - np.maximum(moved[:, :2], goals[:, :2])).clip(0).prod(axis=1)
+    return shared / (area(moved) + area(goals) - shared)
 
 
 def _inverse(positive_definite: Array) -> Array:

@@ -12,9 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from boxhound.detector.model import Linear
-from boxhound.detector.windows import REGIONS, TRAITS, Array, Windows, region_means, traits
+from boxhound.detector.windows import REGIONS, TRAITS, Array, Windows, region_means
 
-_EMBEDDING_AXES, _EMBEDDING_SPREAD = 256, 4.0
+_EMBEDDING_AXES, _EMBEDDING_SPREAD = 256, 3.4
 _CELL_AXES, _CELL_SPREAD = 96, 2.0
 _WHITENING = 0.25  # 0 keeps the variances, and 0.5 makes them equal
 
@@ -37,10 +37,14 @@ class Space:
         return cls(*_axes(embeddings, _EMBEDDING_AXES, _EMBEDDING_SPREAD), *_axes(cells, _CELL_AXES, _CELL_SPREAD))
 
     def rows(self, image: Windows, chosen: NDArray[np.intp]) -> NDArray[np.int16]:
-        """(chosen, WIDTH) for some windows of one image."""
-        embeddings = (image.embeddings @ self.embedding_axes)[0, chosen] - self.embedding_centre
-        pooled = region_means((image.cells @ self.cell_axes)[0] - self.cell_centre, image.boxes[0, chosen])
-        rows = np.hstack([embeddings, pooled.reshape(len(chosen), -1), traits(image)[0, chosen]])
+        """(chosen, WIDTH) for some windows of one image, in rising order."""
+        embeddings = image.by_image(image.own(image.encoded.embeddings @ self.embedding_axes))[0, chosen]
+        cells = image.encoded.cells @ self.cell_axes - self.cell_centre
+        views, places = np.divmod(chosen, image.local.shape[1])
+        pooled = np.concatenate([region_means(cells[v], image.local[v, places[views == v]]) for v in np.unique(views)])
+        rows = np.hstack(
+            [embeddings - self.embedding_centre, pooled.reshape(len(chosen), -1), image.traits()[0, chosen]]
+        )
         return np.rint(rows / STEP).clip(-32767, 32767).astype(np.int16)
 
     def linear(self, weights: Array, bias: Array | float = 0.0) -> Linear:

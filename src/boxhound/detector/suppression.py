@@ -6,9 +6,12 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from boxhound.boxes import iou
 from boxhound.detector.windows import Array
 
 _SAME_OBJECT = 0.5  # IoU
+_VOTING = 0.55  # IoU
+_MOST_VOTED = 300
 
 
 def suppress(boxes: Array, logits: Array, least_logit: float) -> tuple[NDArray[np.intp], Array]:
@@ -20,6 +23,16 @@ def suppress(boxes: Array, logits: Array, least_logit: float) -> tuple[NDArray[n
     scores = _scores(boxes[None], logits[None, None], least_logit)[0, 0]
     rows = np.argsort(-scores, kind="stable")[: np.count_nonzero(scores)]
     return rows, scores[rows]
+
+
+def merge(boxes: Array, logits: Array, least_logit: float) -> tuple[Array, Array]:
+    """As `suppress`, but it gives boxes: each is the mean of those on its object, weighted by their chances."""
+    rows, scores = suppress(boxes, logits, least_logit)
+    merged, voters = boxes[rows], np.flatnonzero(logits >= least_logit)
+    best = merged[:_MOST_VOTED]
+    votes = (iou(best, boxes[voters]) > _VOTING) / (1 + np.exp(-logits[voters].clip(-60)))
+    best[:] = (votes @ boxes[voters] + 1e-30 * best) / (votes.sum(axis=1, keepdims=True) + 1e-30)
+    return merged, scores
 
 
 def best_scores(boxes: Array, logits: Array, least_logit: float, count: int) -> Array:

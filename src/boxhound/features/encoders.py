@@ -4,6 +4,8 @@ import threading
 from collections.abc import Callable
 from typing import Protocol
 
+import numpy as np
+from numpy.typing import NDArray
 from PIL import Image
 
 from boxhound.features.layout import Features
@@ -21,6 +23,12 @@ ENCODERS: dict[str, Callable[[Progress], Encoder]] = {"pretrained": PretrainedEn
 
 _started: dict[str, Encoder] = {}
 _lock = threading.Lock()
+
+
+def encode_part(encoder: Encoder, pixels: Image.Image, frame: NDArray[np.float32]) -> Features:
+    """`frame` is x1, y1, x2, y2 as shares of the image."""
+    edges = frame.astype(float).clip(0, 1) * np.tile(pixels.size, 2)
+    return encoder.encode(pixels.resize((encoder.least_side, encoder.least_side), box=tuple(edges.tolist())))
 
 
 def get_encoder(kind: str, progress: Progress = silent) -> Encoder:

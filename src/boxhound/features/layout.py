@@ -1,6 +1,7 @@
 """What an encoder gives, and the sizes of the pretrained one."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
 from typing import Protocol
 
 import numpy as np
@@ -15,18 +16,23 @@ TEXT_TOKENS = 16
 
 
 class Vectors(Protocol):
-    """(images, rows, width) vectors, plain or packed. Everything done with them is linear."""
+    """(views, rows, width) vectors, plain or packed. Everything done with them is linear."""
 
     def __matmul__(self, weights: NDArray[np.float32], /) -> NDArray[np.float32]: ...
 
 
 @dataclass(frozen=True)
 class Features:
-    """The features of a few images; the first axis of each field is the image."""
+    """The features of a few views. A view is a whole image or a tile of one."""
 
-    boxes: NDArray[np.float32]  # (images, windows, 4): xyxy as shares of the image
-    shift: NDArray[np.float32]  # (images, windows): a name's logit is (embedding · name + shift) * scale
+    boxes: NDArray[np.float32]  # (views, windows, 4): xyxy as shares of the view
+    shift: NDArray[np.float32]  # (views, windows): a name's logit is (embedding · name + shift) * scale
     scale: NDArray[np.float32]
     embeddings: Vectors  # one for each window
     cells: Vectors  # one for each grid cell, row by row
-    whole: NDArray[np.float32]  # (images, width): a unit vector for the whole image
+    whole: NDArray[np.float32]  # (views, width): a unit vector for the whole view
+
+
+def joined(views: Sequence[Features]) -> Features:
+    """Of features that are fresh from an encoder."""
+    return Features(*(np.concatenate([getattr(view, each.name) for view in views]) for each in fields(Features)))

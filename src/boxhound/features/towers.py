@@ -63,14 +63,31 @@ def build_windows(folder: Path, weight_bits: int) -> bytes:
 
 def build_words(folder: Path) -> bytes:
     """Token ids in; their unit embedding out."""
-    weights, graph, tower = _Weights(folder), Graph(), "owlvit.text_model"
+    graph = Graph()
     tokens = graph.input("tokens", np.int64, [TEXT_TOKENS])
+    ends = graph.op("ArgMax", tokens)  # the end token has the highest id
+    return _read_text(folder, graph, tokens, np.arange(TEXT_TOKENS), np.tri(TEXT_TOKENS, dtype=bool), ends)
+
+
+def build_word_list(folder: Path, weight_bits: int, opening: int, count: int) -> bytes:
+    """As `build_words`, for `count` texts that share their `opening` tokens, and go on with one word and the end."""
+    graph, places = Graph(weight_bits), np.arange(opening + 2 * count)
+    texts, steps = np.divmod(places - opening, 2)
+    seen = np.tri(len(places), dtype=bool) & ((places < opening) | (texts[:, None] == texts))
+    positions = np.where(places < opening, places, opening + steps)
+    tokens = graph.input("tokens", np.int64, [len(places)])
+    return _read_text(folder, graph, tokens, positions, seen, places[opening + 1 :: 2])
+
+
+def _read_text(
+    folder: Path, graph: Graph, tokens: str, positions: NDArray[np.intp], seen: NDArray[np.bool_], ends: Any
+) -> bytes:
+    weights, tower = _Weights(folder), "owlvit.text_model"
     x = graph.op("Gather", weights[f"{tower}.embeddings.token_embedding.weight"], tokens)
-    x = graph.op("Add", x, weights[f"{tower}.embeddings.position_embedding.weight"])
-    shape = Shape(TEXT_TOKENS, 512, 1e-5, "QuickGelu", causal=True)
+    x = graph.op("Add", x, weights[f"{tower}.embeddings.position_embedding.weight"][positions])
+    shape = Shape(len(positions), 512, 1e-5, "QuickGelu", seen)
     x = transform(graph, x, _clip_blocks(weights, tower), weights.layer(f"{tower}.final_layer_norm"), shape)
-    end = graph.op("Gather", x, graph.op("ArgMax", tokens))  # the end token has the highest id
-    embedding = graph.op("MatMul", end, weights["owlvit.text_projection.weight"].T)
+    embedding = graph.op("MatMul", graph.op("Gather", x, ends), weights["owlvit.text_projection.weight"].T)
     return graph.serialise({"embedding": graph.op("LpNormalization", embedding)})
 
 

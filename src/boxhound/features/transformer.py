@@ -39,7 +39,7 @@ class Shape:
     width: int
     epsilon: float
     activation: str
-    causal: bool = False
+    seen: NDArray[np.bool_] | None = None  # (tokens, tokens): which each may attend to, if not all
 
 
 def transform(graph: Graph, x: str, blocks: Iterable[Block], last_norm: Layer, shape: Shape) -> str:
@@ -57,13 +57,14 @@ def transform(graph: Graph, x: str, blocks: Iterable[Block], last_norm: Layer, s
         return graph.linear_bounded(stream, _NORMAL_BOUND, into.T @ (gain[:, None] * weight), shift @ weight + bias)
 
     x = graph.op("MatMul", x, into)
+    mask = "" if shape.seen is None else graph.op("Identity", np.where(shape.seen, 0, -1e9))
     for block in blocks:
         seen, norm = normalised(x), block.attention_norm
         query = read(seen, norm, (block.query[0] * HEAD_WIDTH**-0.5, block.query[1] * HEAD_WIDTH**-0.5))
         # Softmax ignores a shift of all keys, and without it they quantise more finely.
         key = read(seen, (norm[0], 0 * norm[1]), (block.key[0], 0 * block.key[1]))
         value = read(seen, norm, (block.value[0] @ head_turn, block.value[1] @ head_turn))
-        mixed = _attend(graph, query, key, value, shape)
+        mixed = _attend(graph, query, key, value, mask, shape)
         out = graph.linear_by_row(mixed, shape.tokens, head_turn.T @ block.out[0] @ into, block.out[1] @ into)
         x = graph.op("Add", x, out)
 
@@ -73,7 +74,7 @@ def transform(graph: Graph, x: str, blocks: Iterable[Block], last_norm: Layer, s
     return graph.linear(normalised(x), turn.T * last_norm[0], last_norm[1])
 
 
-def _attend(graph: Graph, query: str, key: str, value: str, shape: Shape) -> str:
+def _attend(graph: Graph, query: str, key: str, value: str, mask: str, shape: Shape) -> str:
     """Attention one head at a time, so that its scores stay in the core's own cache."""
     heads = shape.width // HEAD_WIDTH
     product, steps = "MatMul", []
@@ -89,8 +90,8 @@ def _attend(graph: Graph, query: str, key: str, value: str, shape: Shape) -> str
     mixed = []
     for q, k, v in zip(by_head(query, 1), by_head(graph.op("Transpose", key), 0), by_head(value, 1), strict=True):
         scores = graph.op(product, q, k, *steps)
-        if shape.causal:
-            scores = graph.op("Add", scores, np.triu(np.full((shape.tokens, shape.tokens), -1e9), 1))
+        if mask:
+            scores = graph.op("Add", scores, mask)
         # This product stays in float32: 8 bits would round away the many small weights.
         mixed.append(graph.op("MatMul", graph.op("Softmax", scores, axis=-1), v))
     return graph.op("Concat", *mixed, axis=1)

@@ -36,6 +36,25 @@ def draw_boxes(pixels: Image.Image, boxes: Boxes, classes: Sequence[str], path: 
         canvas.save(scratch, "JPEG", quality=90)
 
 
+def plot_learning(curves: Mapping[str, Floats], path: Path) -> None:
+    """For each strategy, (runs, points, 4): images labelled, minutes of labelling, AP at IoU 0.5, and COCO AP."""
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(13, 4.2), layout="constrained")
+    panels = [(0, 2), (0, 3), (1, 2)]
+    titles = ["Images labelled", "Minutes of labelling, as modelled", "Mean AP at IoU 0.5", "COCO AP"]
+    for axes, (x, y) in zip(figure.subplots(1, len(panels)), panels, strict=True):
+        for strategy, runs in curves.items():
+            along, values = runs[:, :, x].mean(axis=0), runs[:, :, y]
+            (line,) = axes.plot(along, values.mean(axis=0), marker="o", markersize=4, label=strategy)
+            axes.fill_between(along, values.min(axis=0), values.max(axis=0), color=line.get_color(), alpha=0.15, lw=0)
+        axes.set(xlabel=titles[x], ylabel=titles[y])
+        axes.grid(alpha=0.3)
+    figure.axes[0].legend(loc="lower right")
+    with replacing(path) as scratch:
+        figure.savefig(scratch, format="png", dpi=100)
+
+
 def plot_precision(curves: Mapping[str, tuple[Floats, Floats]], precisions: Mapping[str, float], path: Path) -> None:
     """Each class's (recall, precision) curve, beside a bar for its AP."""
     from matplotlib import colormaps

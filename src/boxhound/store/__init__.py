@@ -1,5 +1,8 @@
 """A project folder on disk."""
 
+import tempfile
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from boxhound.errors import BoxhoundError
@@ -18,7 +21,10 @@ _CACHE_TAG = "Signature: 8a477f597d28d172789f06886806bc55\n# Boxhound can rebuil
 
 
 class Store:
-    def __init__(self, folder: Path, create: bool = False, features: str = "pretrained") -> None:
+    def __init__(
+        self, folder: Path, create: bool = False, features: str = "pretrained", draft: Path | None = None
+    ) -> None:
+        self.is_draft = draft is not None
         self.folder = folder.expanduser().resolve()
         if not create and not self.exists(self.folder):
             raise BoxhoundError(
@@ -27,7 +33,7 @@ class Store:
         if self.folder.is_file():
             raise BoxhoundError(f"{self.folder} is a file. Name a folder for the project.")
         self.folder.mkdir(parents=True, exist_ok=True)
-        self.database = Database(self.folder / DATABASE, features)
+        self.database = Database(draft or self.folder / DATABASE, features)
         self.uuid: str = self.database.value("SELECT uuid FROM project")
         self.features: str = self.database.value("SELECT features FROM project")
         self.classes = Classes(self.database)
@@ -38,6 +44,15 @@ class Store:
         self.crawls = Crawls(self.database)
         self.people = People(self.database)
         self.tasks = Tasks(self.database)
+
+    @contextmanager
+    def draft(self) -> Iterator["Store"]:
+        """The same images and features, with a copy of the database that is thrown away."""
+        with tempfile.TemporaryDirectory(prefix="boxhound-") as scratch:
+            self.database.copy_to(path := Path(scratch, DATABASE))
+            copy = Store(self.folder, draft=path)
+            with closing(copy.database):
+                yield copy
 
     @staticmethod
     def exists(folder: Path) -> bool:

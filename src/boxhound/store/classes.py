@@ -18,6 +18,8 @@ class Class:
     name: str
     description: str = ""
     sense: str = ""  # a WordNet id, if one was picked; "none" if none of them is meant
+    measure: str = ""  # "recall" or "precision", if the detector is to reach a `target` of it
+    target: float = 0.0
 
     @property
     def prompt(self) -> str:
@@ -45,7 +47,8 @@ class Classes:
         self._db = database
 
     def all(self) -> list[Class]:
-        sql = "SELECT id, name, description, sense FROM classes WHERE NOT removed AND merged_into IS NULL ORDER BY id"
+        sql = """SELECT id, name, description, sense, measure, target FROM classes
+            WHERE NOT removed AND merged_into IS NULL ORDER BY id"""
         return [Class(*row) for row in self._db.run(sql)]
 
     def required(self) -> list[Class]:
@@ -109,6 +112,18 @@ class Classes:
     def set_sense(self, name: str, sense: str) -> None:
         with self._db.revising():
             self._db.run("UPDATE classes SET sense = ?1 WHERE id = ?2 AND sense != ?1", sense, self.get(name).id)
+
+    def aim(self, name: str, *, recall: float | None = None, precision: float | None = None) -> None:
+        """Set the least score reported so as to reach this recall or precision. With neither, they are balanced."""
+        given = {"recall": recall, "precision": precision}
+        wanted = [(measure, value) for measure, value in given.items() if value is not None]
+        if len(wanted) > 1:
+            raise BoxhoundError("One least score cannot set both. Ask for a recall or for a precision.")
+        if wanted and not 0 < wanted[0][1] <= 1:
+            raise BoxhoundError(f"A {wanted[0][0]} lies above 0 and up to 1, such as 0.9; not {wanted[0][1]:g}.")
+        with self._db.revising():
+            sql = "UPDATE classes SET measure = ?1, target = ?2 WHERE id = ?3 AND (measure, target) != (?1, ?2)"
+            self._db.run(sql, *(wanted[0] if wanted else ("", 0)), self.get(name).id)
 
     def merge(self, name: str, into: str) -> None:
         """An image stays labelled if it was labelled for both; otherwise it keeps its boxes and is asked again."""

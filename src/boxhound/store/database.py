@@ -4,7 +4,7 @@ import sqlite3
 import threading
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -56,6 +56,10 @@ class Database:
             yield
             if self._connection.total_changes != before:
                 self.run("UPDATE project SET revision = revision + 1")
+
+    def copy_to(self, path: Path) -> None:
+        with self._guarded(), closing(sqlite3.connect(path)) as copy:
+            self._connection.backup(copy)
 
     def close(self) -> None:
         with self._lock:

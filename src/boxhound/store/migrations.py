@@ -165,4 +165,8 @@ MIGRATIONS: list[tuple[str, ...]] = [
             text TEXT NOT NULL
         )""",
     ),
+    (
+        "ALTER TABLE classes ADD COLUMN measure TEXT NOT NULL DEFAULT ''",
+        "ALTER TABLE classes ADD COLUMN target REAL NOT NULL DEFAULT 0",
+    ),
 ]

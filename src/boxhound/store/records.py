@@ -3,7 +3,6 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,9 +16,9 @@ class Records:
     A slot ends with a stamp from its image's hash. One that is unwritten, cut short or another image's lacks it.
     """
 
-    def __init__(self, path: Path, record: np.dtype[Any]) -> None:
+    def __init__(self, path: Path, size: int) -> None:
         self._path = path
-        self._slot = np.dtype([("record", record), ("stamp", "<u8")])
+        self._slot = np.dtype([("record", "u1", size), ("stamp", "<u8")])
         self._mapped: NDArray[np.void] = np.zeros(0, self._slot)
 
     def write(self, image: ImageRow, record: NDArray[np.void]) -> None:
@@ -34,10 +33,9 @@ class Records:
         slots = self._reaching(image.id)
         return image.id <= len(slots) and int(slots["stamp"][image.id - 1]) == _stamp(image)
 
-    def read(self, ids: Sequence[int]) -> NDArray[np.void]:
-        # Copied as plain bytes: numpy copies nested records field by field, which is far slower.
-        slots = self._reaching(max(ids)).view(np.uint8).reshape(-1, self._slot.itemsize)
-        return slots[np.asarray(ids) - 1].view(self._slot)["record"][:, 0]
+    def read(self, ids: Sequence[int]) -> NDArray[np.uint8]:
+        """(images, size). As plain bytes: numpy copies nested records field by field, which is far slower."""
+        return self._reaching(max(ids))["record"][np.asarray(ids) - 1]
 
     def close(self) -> None:
         self._mapped = np.zeros(0, self._slot)

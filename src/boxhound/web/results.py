@@ -28,7 +28,7 @@ _LEAST_TRIED_SCORE = 0.02  # the page has a slider
 
 def routes(live: LiveLoop) -> APIRouter:
     router, store = APIRouter(), live.store
-    curves, one_at_a_time = CurveMaker(live.pool), threading.Lock()
+    curves, one_at_a_time = CurveMaker(live.pool, live=True), threading.Lock()
     judged: dict[str, dict[int, Doubt]] = {}
 
     @router.get("/review")

@@ -13,6 +13,8 @@ from boxhound.detector.estimate import CONFIDENCE, LEAST_IMAGES, Estimate, estim
 from boxhound.detector.learner import Learner
 from boxhound.detector.metrics import Matches, Ranking, match_voc
 from boxhound.detector.model import Model
+from boxhound.detector.tiling import WHOLE, Grid
+from boxhound.detector.windows import Windows
 from boxhound.parallel import parallel_map
 from boxhound.workflows.checks import checks, sides
 from boxhound.workflows.pool import Pool
@@ -45,16 +47,17 @@ class Curve:
 class CurveMaker:
     """Keeps the models of the earlier points, so asking again costs little. For one thread at a time."""
 
-    def __init__(self, pool: Pool) -> None:
-        self._trainer = Trainer(pool)
+    def __init__(self, pool: Pool, live: bool = False) -> None:
+        self._trainer = Trainer(pool, live=live)
         self._setting: object = None
+        self._grids: dict[int, Grid] = {}
         self._learner: Learner | None = None
         self._models: dict[int, tuple[dict[int, Labels], Model]] = {}
         self._last: tuple[object, Curve] | None = None
 
     def curve(self) -> Curve:
         known = self._trainer.refresh()
-        now = known.stamp, len(self._trainer.images)  # a new image can join two groups
+        now = known.stamp, len(self._trainer.images), self._trainer.pool.tiled  # a new image can join two groups
         if self._last is None or self._last[0] != now:
             self._last = now, self._measure(known)
         return self._last[1]
@@ -73,7 +76,11 @@ class CurveMaker:
         if sum(len(given.boxes) > 0 for given in held.values()) < LEAST_IMAGES:
             return too_early
 
-        if self._setting != (setting := self._trainer.setting(known)):
+        before, self._grids = self._grids, self._trainer.grids(known)
+        retiled = any(
+            before.get(image) != self._grids.get(image) for labels, _ in self._models.values() for image in labels
+        )
+        if self._setting != (setting := self._trainer.setting(known, self._grids)) or retiled:
             self._setting, self._learner, self._models = setting, None, {}
         count = len(taught)
         ladder = (5 * 2**step for step in range(count.bit_length()))
@@ -104,14 +111,15 @@ class CurveMaker:
             return kept
         if not labels:
             return labels, self._trainer.name_only(known)
-        self._learner = self._learner or self._trainer.new_learner(known)
-        return labels, self._learner.fit(labels)
+        self._learner = self._learner or self._trainer.new_learner(known, self._grids)
+        return labels, self._learner.fit(labels, self._grids)
 
     def _rankings(self, model: Model, held: dict[int, Labels]) -> list[Ranking]:
         unknown = Matches(np.zeros(0), np.zeros(0, bool), 0)
 
         def match(image: int) -> list[Matches]:
-            found = model.detect(self._trainer.pool.read([image]), 0.001)
+            grid = self._grids.get(image, WHOLE)
+            found = model.detect(Windows(self._trainer.pool.read([image], grid), grid), 0.001)
             given = held[image]
             return [match_voc(found.of(n), given.boxes.of(n)) if given.complete(n) else unknown for n in model.classes]
 

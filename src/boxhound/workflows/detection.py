@@ -1,5 +1,6 @@
 """Run a finished detector on new images."""
 
+import math
 import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
@@ -7,10 +8,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from boxhound.boxes import Boxes
-from boxhound.detector.model import DEFAULT_MIN_SCORE, Model
+from boxhound.detector.model import Model
+from boxhound.detector.tiling import grid_for
+from boxhound.detector.windows import Windows
 from boxhound.errors import BoxhoundError, UnreadableImageError
-from boxhound.features.encoders import get_encoder
-from boxhound.features.layout import Features
+from boxhound.features.encoders import encode_part, get_encoder
+from boxhound.features.layout import Features, joined
 from boxhound.formats.pictures import draw_boxes
 from boxhound.images import ImageSource, Picture, find_images, load_image, relative_names
 from boxhound.parallel import Progress, parallel_map, silent
@@ -38,10 +41,22 @@ class Detector:
     def classes(self) -> list[str]:
         return list(self._model.classes)
 
+    @property
+    def min_scores(self) -> dict[str, float]:
+        """For each class, the least score that is reported unless another is asked for."""
+        return dict(zip(self.classes, self._model.calibration.least.astype(float).round(4).tolist(), strict=True))
+
+    @property
+    def expected(self) -> dict[str, tuple[float, float] | None]:
+        """For each class, the recall and precision at that score, by cross-validation; or None with too few labels."""
+        calibration = self._model.calibration
+        pairs = zip(calibration.recalls.tolist(), calibration.precisions.tolist(), strict=True)
+        return {name: None if math.isnan(pair[0]) else pair for name, pair in zip(self.classes, pairs, strict=True)}
+
     def detect(self, image: ImageSource, min_score: float | None = None) -> Boxes:
         """The objects in a file, its bytes, a Pillow image or an RGB array, best first."""
         try:
-            return self._detect(image, _least_score(min_score))[2]
+            return self._detect(image, _checked(min_score))[2]
         except UnreadableImageError as error:
             name = image if isinstance(image, str | os.PathLike) else "the image"
             raise UnreadableImageError(f"Could not read {name}: {error}.") from error
@@ -55,7 +70,7 @@ class Detector:
         watch: Callable[[Path, Picture, Features], None] = lambda *_: None,
     ) -> Iterator[Detection]:
         """Files and folders, in order and on all cores. `draw` names a folder for copies with the boxes on."""
-        least, files = _least_score(min_score), find_images(paths)
+        least, files = _checked(min_score), find_images(paths)
         drawings = _drawing_paths(files, Path(draw)) if draw else {}
         get_encoder(self._features, progress)
 
@@ -79,17 +94,19 @@ class Detector:
 
         return results()
 
-    def _detect(self, image: ImageSource, least: float) -> tuple[Picture, Features, Boxes]:
-        encoder = get_encoder(self._features)
-        picture = load_image(image, encoder.least_side)
-        features = encoder.encode(picture.pixels)
-        return picture, features, self._model.detect(features, least).scaled(picture.width, picture.height)
+    def _detect(self, image: ImageSource, least: float | None) -> tuple[Picture, Features, Boxes]:
+        encoder, side = get_encoder(self._features), self._model.tile_side
+        picture = load_image(image, None if side else encoder.least_side)  # tiles need every pixel
+        grid, whole = grid_for(picture.width, picture.height, side), encoder.encode(picture.pixels)
+        tiles = (encode_part(encoder, picture.pixels, frame) for frame in grid.frames[1:])
+        found = self._model.detect(Windows(joined([whole, *tiles]), grid), least)
+        return picture, whole, found.scaled(picture.width, picture.height)
 
 
-def _least_score(min_score: float | None) -> float:
+def _checked(min_score: float | None) -> float | None:
     if min_score is not None and not 0 <= min_score <= 1:
         raise BoxhoundError(f"The least score must lie between 0 and 1, not {min_score}.")
-    return DEFAULT_MIN_SCORE if min_score is None else min_score
+    return min_score
 
 
 def _drawing_paths(files: list[Path], folder: Path) -> dict[Path, Path]:

@@ -1,7 +1,7 @@
 """Score a detector against labelled images."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import mean
@@ -44,10 +44,11 @@ def evaluate(
     detector: Detector,
     paths: Iterable[str | os.PathLike[str]],
     truth_path: Path,
+    aliases: Mapping[str, str],
     progress: Progress = silent,
 ) -> Evaluation:
     """Only images that the truth file names are scored: the others are unlabelled, not empty."""
-    truth, files = Truth(truth_path, read_labels(truth_path), detector.classes), find_images(paths)
+    truth, files = Truth(truth_path, read_labels(truth_path), detector.classes, aliases), find_images(paths)
     entries = {files[position]: entry for entry, position in truth.pairs(files)}
     by_class: dict[str, list[tuple[Boxes, Boxes]]] = {name: [] for name in detector.classes}
     unseen: dict[str, list[Matches]] = {name: [] for name in detector.classes}

@@ -20,7 +20,7 @@ from boxhound.store.images import ImageRow
 from boxhound.workflows.added import Added
 from boxhound.workflows.ingest import add_files
 from boxhound.workflows.loop import Loop, Turn
-from boxhound.workflows.pool import Pool
+from boxhound.workflows.pool import TILING, Pool
 from boxhound.workflows.training import stamp
 
 _log = logging.getLogger(__name__)
@@ -30,6 +30,7 @@ GATHERING = "Gathering"
 _POLL_SECONDS = 1.0  # for changes made by another process
 _LONGEST_REST = 5
 _NICE = 10
+_TILED_AHEAD = 8
 _ENOUGH_TO_CHOOSE = 8
 _ENOUGH_FROM_A_SEARCH = 3  # its first results are its best
 
@@ -53,9 +54,10 @@ class LiveLoop:
 
         self._show = progress
         self._stages: dict[str, tuple[int, int]] = {}
-        self._loop = Loop(pool, strategy, progress=self._progress)
+        self._loop = Loop(pool, strategy, progress=self._progress, live=True)
         self._waiting: list[Path] = []
         self._encoding = False
+        self._untiled: list[ImageRow] = []
         self._seen: object = None
         self._changed = threading.Condition()
         self._stopping = False
@@ -161,7 +163,10 @@ class LiveLoop:
     def _encode(self) -> None:
         self.attempt("encoding", self.load_models)
         while True:
-            self._wait_for(lambda: self._waiting)
+            self._wait_for(lambda: self._waiting or self._untiled)
+            if not self._waiting:
+                self.attempt("tiling", self._tile)
+                continue
             with self._changed:
                 self._encoding, files, self._waiting = True, self._waiting, []
             # A crawl hands over a few files at a time, and shows its own progress.
@@ -171,15 +176,39 @@ class LiveLoop:
             self._encoding = False
             self.wake()
 
+    def _tile(self) -> None:
+        """One image, so that new files and a new turn's order are soon heeded."""
+        with self._changed:
+            left, self._untiled = self._untiled, self._untiled[1:]
+        if turn := self.turn:
+            total = max(len(turn.images), len(left))
+            self._progress(TILING, total - len(left), total)
+            self.pool.tile(left[:1], turn.known.tile_side)
+            self._progress(TILING, total - len(self._untiled), total)
+            self.wake()
+
+    def _plan_tiles(self, turn: Turn) -> None:
+        """Labelled images come first, and then those to be asked about soonest."""
+        waiting = {image.id: image for image in self.pool.untiled(turn.images.values(), turn.known.tile_side)}
+        first = [*turn.known.labels, *islice(turn.queue.order(), _TILED_AHEAD)] if waiting else []
+        with self._changed:
+            self._untiled = [waiting.pop(image) for image in first if image in waiting] + list(waiting.values())
+        if not self._untiled:
+            self._stages.pop(TILING, None)
+
     def _train(self) -> None:
         def now() -> object:
-            return stamp(self.store), self.store.images.last_id(), self.encoding
+            return stamp(self.store), self.store.images.last_id(), self.encoding, self.pool.tiled
 
         def turn() -> None:
             start, before = perf_counter(), self.turn
             self.turn = after = self._loop.turn()
             if before is None or before.model is not after.model:
                 self.turns, self.turn_seconds = self.turns + 1, perf_counter() - start
+            self._plan_tiles(after)
+            self.wake()
+            if now() == self._seen or self._rest:  # nobody is waiting; or a crowd is, and always will be
+                self.turn = self._loop.finish()
 
         while True:
             self._wait_for(lambda: now() != self._seen)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from boxhound.boxes import Labels
 from boxhound.detector.metrics import Ranking, match_voc
+from boxhound.detector.windows import Windows
 from boxhound.errors import BoxhoundError
 from boxhound.features.encoders import get_encoder
 from boxhound.files import write_file
@@ -16,7 +17,7 @@ from boxhound.scenes.practice import CLASS, HEIGHT, WIDTH, make_scene
 from boxhound.store import Store
 from boxhound.workflows.ingest import add_files, gather
 from boxhound.workflows.loop import Loop, Turn
-from boxhound.workflows.simulation import simulate
+from boxhound.workflows.simulation import Script, simulate
 
 SCENES = 60
 _UNSEEN_SCENES = 24
@@ -52,11 +53,11 @@ def teach_itself(loop: Loop, budget: int, show: Callable[[int, float], None], pr
         unseen.append(features)
         progress("Encoding scenes to test on", len(unseen), len(scenes))
 
-    def watch(turn: Turn) -> None:
+    def watch(turn: Turn, _: object) -> None:
         count = turn.queue.asked
         if count in (0, 1, 2, budget) or count % 5 == 0:
-            found = (turn.model.detect(features, 0).of(CLASS).scaled(WIDTH, HEIGHT) for features in unseen)
+            found = (turn.model.detect(Windows(features), 0).of(CLASS).scaled(WIDTH, HEIGHT) for features in unseen)
             ranking = Ranking([match_voc(boxes, truth) for boxes, (_, truth) in zip(found, scenes, strict=True)])
             show(count, 100 * ranking.average_precision())
 
-    simulate(loop, folder / Coco.file_name, budget, watch=watch)
+    simulate(loop, Script(folder / Coco.file_name, budget), watch=watch)

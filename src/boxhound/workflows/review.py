@@ -7,12 +7,14 @@ from typing import NamedTuple
 from scipy.special import expit
 
 from boxhound.boxes import Box, Labels, covered, iou
-from boxhound.detector.model import DEFAULT_MIN_SCORE, Model
-from boxhound.detector.windows import Array, batches
+from boxhound.detector.model import Model
+from boxhound.detector.tiling import Grid
+from boxhound.detector.windows import Array, Windows, batches
 from boxhound.parallel import parallel_map
 from boxhound.workflows.pool import Pool
 
 _NEAR = 0.3  # IoU
+_FOUND = 0.25  # score
 
 
 class Doubt(NamedTuple):
@@ -24,15 +26,19 @@ class Doubt(NamedTuple):
 def doubts(pool: Pool, model: Model, labels: dict[int, Labels]) -> dict[int, Doubt]:
     """The strongest doubt about each image. Boxes are shares of the image."""
 
-    def compare(ids: Sequence[int]) -> list[tuple[list[Box], list[Box]]]:
-        features = pool.read(ids)
-        scores = expit(model.scorer(features))
-        return [_compare(labels[i], model.classes, *rest) for i, *rest in zip(ids, features.boxes, scores, strict=True)]
+    def compare(batch: tuple[list[int], Grid]) -> dict[int, tuple[list[Box], list[Box]]]:
+        windows = Windows(pool.read(*batch), batch[1])
+        scores = expit(model.scorer(windows)) * (windows.boxes[:, :, 2:3] > 0)
+        return {
+            i: _compare(labels[i], model.classes, *rest)
+            for i, *rest in zip(batch[0], windows.boxes, scores, strict=True)
+        }
 
-    compared = [image for batch in parallel_map(compare, batches(list(labels))) for image in batch]
-    drawn = [box for _, boxes in compared for box in boxes]
+    grids = pool.grids(pool.store.images.all(), model.tile_side) if model.tile_side else {}
+    compared = {image: both for batch in parallel_map(compare, batches(labels, grids)) for image, both in batch.items()}
+    drawn = [box for _, boxes in compared.values() for box in boxes]
     total = Counter(box.label for box in drawn)
-    found = Counter(box.label for box in drawn if box.score >= DEFAULT_MIN_SCORE)
+    found = Counter(box.label for box in drawn if box.score >= _FOUND)
 
     def strongest(strays: list[Box], boxes: list[Box]) -> Doubt:
         missed = [Doubt(box.score, f"Perhaps a missed {box.label}", box) for box in strays]
@@ -41,7 +47,7 @@ def doubts(pool: Pool, model: Model, labels: dict[int, Labels]) -> dict[int, Dou
         wrong = [Doubt(weight, f"Perhaps not a {box.label}", box) for weight, box in zip(weights, boxes, strict=True)]
         return max([Doubt(0.0), *missed, *wrong], key=lambda doubt: doubt.amount)
 
-    return {image: strongest(*both) for image, both in zip(labels, compared, strict=True)}
+    return {image: strongest(*compared[image]) for image in labels}
 
 
 def _compare(labels: Labels, classes: Sequence[str], windows: Array, scores: Array) -> tuple[list[Box], list[Box]]:

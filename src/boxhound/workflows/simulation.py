@@ -1,17 +1,45 @@
 """The real loop, with a label file in place of a person."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 from time import perf_counter
 
+import numpy as np
+
 from boxhound.boxes import Labels
+from boxhound.detector.effort import Effort
 from boxhound.errors import BoxhoundError
 from boxhound.formats.table import read_labels
 from boxhound.parallel import Progress, silent
+from boxhound.store import Store
 from boxhound.workflows.loop import Loop, Turn
+from boxhound.workflows.suggestions import suggest
 from boxhound.workflows.truth import Problems, Truth
+
+
+@dataclass(frozen=True)
+class Script:
+    """Answer from `truth` until `budget` images are labelled, or the file has no more."""
+
+    truth: Path
+    budget: int
+    batch: int = 1
+    aliases: Mapping[str, str] = field(default_factory=dict)  # the file's name for a class
+    start_with: int = 0  # images of each class, as a person would bring examples
+    crowd: tuple[int, float] | None = None  # a number of made-up workers, and the share of them that is careless
+
+    def __post_init__(self) -> None:
+        if self.budget < 0 or self.start_with < 0 or self.batch < 1:
+            raise BoxhoundError("The budget and the images to start with must be 0 or more, and the batch 1 or more.")
+
+    def answers(self, store: Store) -> tuple[dict[int, Labels], Problems]:
+        """By image id, for the images that the file labels for every class."""
+        names = [each.name for each in store.classes.required()]
+        truth = Truth(self.truth, read_labels(self.truth), names, self.aliases)
+        given = truth.for_project(store).items()
+        return {row.id: labels for row, labels in given if len(labels.answered) == len(names)}, dict(truth.problems)
 
 
 @dataclass(frozen=True)
@@ -20,52 +48,74 @@ class Simulated:
     asked: list[str]
     seconds: list[float]  # from each batch of answers to a retrained model and a re-ranked pool
     problems: Problems
+    effort: Effort  # of one person who corrects the suggestions
     crowd_answers: int = 0
 
 
 def simulate(
     loop: Loop,
-    truth_path: Path,
-    budget: int,
-    batch: int = 1,
+    script: Script,
     progress: Progress = silent,
-    watch: Callable[[Turn], None] = lambda turn: None,
-    crowd: tuple[int, float] | None = None,
+    watch: Callable[[Turn, Effort], None] = lambda *_: None,
+    barred: Collection[int] = (),
 ) -> Simulated:
-    """Answer until `budget` images are labelled, or the file has no more. `watch` sees every turn.
-
-    `crowd` is a number of made-up workers and the share of them that is careless.
-    """
-    if budget < 0 or batch < 1:
-        raise BoxhoundError("The budget must be 0 or more, and the batch 1 or more.")
+    """`watch` sees every turn, with the effort so far. The `barred` images are not asked about."""
     store = loop.pool.store
-    names = store.classes.required()
-    truth = Truth(truth_path, read_labels(truth_path), [each.name for each in names])
-    answers = {row.id: given for row, given in truth.for_project(store).items() if len(given.answered) == len(names)}
+    answers, problems = script.answers(store)
+    answers = {image: labels for image, labels in answers.items() if image not in barred}
+    loop.turn()
+    first = turn = loop.finish()
+    effort, seconds, spent = Effort(), [], store.tasks.spent().answers
+    watch(turn, effort)
 
-    first = turn = loop.turn()
-    watch(turn)
-    if crowd:
-        from boxhound.workflows.sharing.simulation import crowd_turns
+    def turns() -> Iterator[tuple[Turn, float]]:
+        if examples := _examples(turn, answers, script, loop.seed):
+            yield _answer(loop, turn, answers, examples)
+        if script.crowd:
+            from boxhound.workflows.sharing.simulation import crowd_turns
 
-        turns = crowd_turns(loop, turn, answers, budget, *crowd)
-    else:
-        turns = _turns(loop, turn, answers, budget, batch)
-    spent, seconds = store.tasks.spent().answers, []
-    for turn, took in turns:
+            yield from crowd_turns(loop, turn, answers, script.budget, *script.crowd)
+            return
+        unanswerable = turn.images.keys() - answers.keys()
+        while some := list(islice(turn.queue.order(barred=unanswerable), _room(turn, script, script.batch))):
+            yield _answer(loop, turn, answers, some)
+
+    for after, took in turns():
+        for image in [] if script.crowd else _newly_labelled(turn, after):
+            row = turn.images[image]
+            effort += Effort.of(suggest(loop.pool, turn, row, Labels()), answers[image].boxes)
+        turn = loop.finish()
         seconds.append(took)
-        progress("Simulating", turn.queue.asked, budget)
-        watch(turn)
-    asked = [
-        turn.images[image].name for image, now in turn.known.labels.items() if now != first.known.labels.get(image)
-    ]
-    return Simulated(turn.queue.asked, asked, seconds, dict(truth.problems), store.tasks.spent().answers - spent)
+        progress("Simulating", turn.queue.asked, script.budget)
+        watch(turn, effort)
+    asked = [turn.images[image].name for image in _newly_labelled(first, turn)]
+    return Simulated(turn.queue.asked, asked, seconds, problems, effort, store.tasks.spent().answers - spent)
 
 
-def _turns(loop: Loop, turn: Turn, answers: dict[int, Labels], budget: int, batch: int) -> Iterator[tuple[Turn, float]]:
-    unanswerable = turn.images.keys() - answers.keys()
-    while images := list(islice(turn.order(barred=unanswerable), max(0, min(batch, budget - turn.queue.asked)))):
-        start = perf_counter()
-        for image in images:
-            loop.pool.store.answers.record(image, answers[image.id], "simulation")
-        yield (turn := loop.turn()), perf_counter() - start
+def _room(turn: Turn, script: Script, wanted: int) -> int:
+    return max(0, min(wanted, script.budget - turn.queue.asked))
+
+
+def _examples(turn: Turn, answers: Mapping[int, Labels], script: Script, seed: int) -> list[int]:
+    """Random images, until each class is in `start_with` of the labelled ones."""
+    labelled, chosen = dict(turn.known.labels), []
+    order = np.random.default_rng(seed).permutation(sorted(answers.keys() & turn.images.keys())).tolist()
+    for name in turn.known.names if script.start_with else ():
+        lacking = script.start_with - sum(not given.boxes.of(name).difficult.all() for given in labelled.values())
+        holding = (
+            image for image in order if image not in labelled and not answers[image].boxes.of(name).difficult.all()
+        )
+        chosen += list(islice(holding, max(0, lacking)))
+        labelled |= {image: answers[image] for image in chosen}
+    return chosen[: _room(turn, script, len(chosen))]
+
+
+def _answer(loop: Loop, turn: Turn, answers: Mapping[int, Labels], images: list[int]) -> tuple[Turn, float]:
+    start = perf_counter()
+    for image in images:
+        loop.pool.store.answers.record(turn.images[image], answers[image], "simulation")
+    return loop.turn(), perf_counter() - start
+
+
+def _newly_labelled(before: Turn, after: Turn) -> list[int]:
+    return [image for image, now in after.known.labels.items() if now != before.known.labels.get(image)]

@@ -15,7 +15,8 @@ _SHARE_OF_BEST = 0.6
 
 def suggest(pool: Pool, turn: Turn, image: ImageRow, known: Labels) -> Boxes:
     """Boxes for the classes that the image is not labelled for."""
-    return worth_showing(turn, turn.model.detect(pool.read([image.id]), 0).scaled(image.width, image.height), known)
+    found = turn.model.detect(pool.windows(image, turn.model.tile_side), 0)
+    return worth_showing(turn, found.scaled(image.width, image.height), known)
 
 
 def worth_showing(turn: Turn, found: Boxes, known: Labels) -> Boxes:
@@ -33,6 +34,7 @@ def worth_showing(turn: Turn, found: Boxes, known: Labels) -> Boxes:
 
 def clickable(pool: Pool, turn: Turn, image: ImageRow, name: str) -> Boxes:
     """Every distinct window for a class, however low its score, best first."""
-    boxes, logits = (each[turn.model.classes.index(name)] for each in turn.model.candidates(pool.read([image.id])))
+    candidates = turn.model.candidates(pool.windows(image, turn.model.tile_side))
+    boxes, logits = (each[turn.model.classes.index(name)] for each in candidates)
     rows, scores = suppress(boxes, logits, float(logits.min()))
     return Boxes(boxes[rows], np.full(len(rows), name), scores).scaled(image.width, image.height)

@@ -1,7 +1,7 @@
 """Fit a label file to the images and classes at hand, and account for whatever does not fit."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -24,15 +24,22 @@ class Truth:
     path: Path
     labels: LabelSet
     classes: Sequence[str]
+    aliases: Mapping[str, str] = field(default_factory=dict)  # the file's name for a class, where that differs
     problems: Problems = field(default_factory=lambda: defaultdict(list))
 
     def __post_init__(self) -> None:
-        ours = {name_key(name): name for name in self.classes}
+        aliases = {name_key(name): alias for name, alias in self.aliases.items()}
+        if strays := aliases.keys() - set(map(name_key, self.classes)):
+            raise BoxhoundError(f'There is no class "{min(strays)}". This project has: {some_of(self.classes, 25)}.')
+        theirs = {name: aliases.get(name_key(name), name) for name in self.classes}
+        ours = {name_key(alias): name for name, alias in theirs.items()}
+        if len(ours) < len(theirs):
+            raise BoxhoundError(f"Two classes are matched to one class of {self.path}. Match each to its own.")
         self._names = {name: ours[name_key(name)] for name in self.labels.classes if name_key(name) in ours}
-        if missing := [name for name in self.classes if name not in self._names.values()]:
+        if missing := [theirs[name] for name in self.classes if name not in self._names.values()]:
             raise BoxhoundError(
                 f'{self.path} has no class "{missing[0]}". It has: {some_of(self.labels.classes, 25)}. '
-                "Rename the project's class to match, or use another file."
+                "Say which is meant with --match, or use another file."
             )
 
     def pairs(self, paths: Sequence[Path], hashes: Sequence[str] = ()) -> list[tuple[LabelledImage, int]]:
