@@ -4,7 +4,7 @@ import subprocess
 import sys
 from statistics import mean
 
-from common import SETS, arguments, boxhound, fresh_project
+from common import SETS, arguments, boxhound, fresh_project, measures
 
 
 def measure(args, name, budget, seed):
@@ -15,6 +15,7 @@ def measure(args, name, budget, seed):
         boxhound(project, "simulate", "--truth", folder / "pool.json", *choices)
         boxhound(project, "detect", folder / "test", "--min-score", 0, "-o", found)
         scored = subprocess.check_output([sys.executable, args.scorer, "detections", folder / "test.json", found])
+        print(f"{name:10} seed {seed}: {measures(folder / 'test.json', found)}", flush=True)
     return float(scored.split()[-1])
 
 

@@ -1,18 +1,26 @@
 """What the benchmarks share. DATA holds NAME/{pool,test}/ with COCO truth in NAME/{pool,test}.json."""
 
 import argparse
+import csv
 import json
 import os
 import shutil
 import subprocess
 import sys
 import tempfile
+from collections import defaultdict
 from contextlib import contextmanager
 from pathlib import Path
 
+import numpy as np
+
+from boxhound import Box, Boxes
+from boxhound.detector.metrics import Ranking, coco_average_precisions, match_voc
+from boxhound.detector.model import DEFAULT_MIN_SCORE
 from boxhound.formats.table import read_labels
 
 BOXHOUND = [sys.executable, "-m", "boxhound"]
+CACHE = "boxhound-cache"
 SETS = ["bccd", "pothole", "aquarium", "thermal", "voc"]
 
 
@@ -42,6 +50,23 @@ def class_names(truth):
     return [category["name"] for category in json.loads(truth.read_text())["categories"]]
 
 
+def measures(truth, found):
+    """Mean AP at IoU 0.5 and COCO AP of a file that `detect` or a peer wrote; and F1 by default and at its best."""
+    rows, rankings, coco = defaultdict(list), [], []
+    with found.open(newline="") as file:
+        for image, label, *numbers in list(csv.reader(file))[1:]:
+            x1, y1, x2, y2, score = map(float, numbers)
+            rows[Path(image).name, label].append(Box(label, x1, y1, x2, y2, score))
+    images = labels_by_name(truth)
+    for name in class_names(truth):
+        pairs = [(Boxes.from_rows(rows[image, name]), given.boxes.of(name)) for image, given in images.items()]
+        rankings.append(Ranking([match_voc(*pair) for pair in pairs]))
+        coco.append(coco_average_precisions(pairs).mean())
+    f1 = np.mean([each.f1(np.r_[DEFAULT_MIN_SCORE, np.arange(1, 100) / 100]) for each in rankings], axis=0)
+    values = np.mean([each.average_precision() for each in rankings]), np.mean(coco), f1[0], f1.max()
+    return "AP {:.1f}, COCO AP {:.1f}, F1 {:.1f} of at best {:.1f}".format(*100 * np.array(values))
+
+
 def labels_by_name(truth):
     return {image.name: image.labels for image in read_labels(truth).images}
 
@@ -59,3 +84,5 @@ def fresh_project(args, name, classes=None):
         for unwanted in set(everything) - set(classes or everything):
             boxhound(project, "classes", "remove", unwanted)
         yield project
+        # Tiles and test images that were encoded meanwhile serve the next run too.
+        shutil.copytree(project / CACHE, pool / CACHE, ignore=shutil.ignore_patterns("*.npz"), dirs_exist_ok=True)

@@ -1,7 +1,8 @@
 """The peers in stock transformers. Run as: peer_detectors.py JOB.json OUT.csv
 
 The job has the `classes` and the `test` folder. With `labelled`, a list of (path, boxes, class numbers), DETR-R50 is
-fine-tuned on those for `seconds`. Without, OWL-ViT detects from the names alone.
+fine-tuned on those for `seconds`. Without, OWL-ViT detects from the names alone. Both run in bfloat16, which gives DETR
+more steps in its time; but their box heads stay in float32, whose precision they need.
 """
 
 import csv
@@ -18,9 +19,15 @@ from transformers import DetrForObjectDetection, DetrImageProcessor, OwlViTForOb
 BATCH = 2
 
 
+def keep_exact(head):
+    forward = torch.autocast("cpu", enabled=False)(head.forward)
+    head.forward = lambda x: forward(x.float())
+
+
 def owlvit(classes):
     processor = OwlViTProcessor.from_pretrained("google/owlvit-base-patch32")
     model = OwlViTForObjectDetection.from_pretrained("google/owlvit-base-patch32").eval()
+    keep_exact(model.box_head)
 
     def detect(image):
         outputs = model(
@@ -38,6 +45,7 @@ def detr(classes, labelled, seconds):
     model = DetrForObjectDetection.from_pretrained(
         "facebook/detr-resnet-50", id2label=dict(enumerate(classes)), ignore_mismatched_sizes=True
     ).train()
+    keep_exact(model.bbox_predictor)
     rates = {"backbone": 1e-5, "class_labels": 1e-3}
     groups = [
         {"params": [each], "lr": next((rate for part, rate in rates.items() if part in name), 1e-4)}
@@ -50,7 +58,9 @@ def detr(classes, labelled, seconds):
     while time.monotonic() < end:
         images, notes = zip(*map(example, random.sample(labelled, BATCH)), strict=True)
         optimiser.zero_grad()
-        model(**processor(images=list(images), annotations=list(notes), return_tensors="pt")).loss.backward()
+        with torch.autocast("cpu"):
+            loss = model(**processor(images=list(images), annotations=list(notes), return_tensors="pt")).loss
+        loss.backward()
         torch.nn.utils.clip_grad_norm_(model.parameters(), 0.1)
         optimiser.step()
         schedule.step()
@@ -84,7 +94,7 @@ if __name__ == "__main__":
     torch.manual_seed(0)
     classes = job["classes"]
     detect = detr(classes, job["labelled"], job["seconds"]) if "labelled" in job else owlvit(classes)
-    with Path(sys.argv[2]).open("w", newline="") as file, torch.inference_mode():
+    with Path(sys.argv[2]).open("w", newline="") as file, torch.inference_mode(), torch.autocast("cpu"):
         writer = csv.writer(file)
         writer.writerow(["image", "label", "x1", "y1", "x2", "y2", "score"])
         for path in sorted(Path(job["test"]).iterdir()):

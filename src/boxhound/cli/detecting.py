@@ -19,9 +19,7 @@ def detect(
     out: options.OutOption = None,
     min_score: Annotated[
         float | None,
-        typer.Option(
-            help="Drop boxes that score less. Use 0 to measure AP.  [default: 0.3, or as 'classes aim' says]"
-        ),
+        typer.Option(help="Drop boxes that score less. Use 0 to measure AP.  [default: 0.3, or as 'classes aim' says]"),
     ] = None,
     format: Annotated[str | None, typer.Option(help="csv, json or coco.  [default: csv, or json for a .json]")] = None,
     as_json: JsonOption = False,

@@ -83,6 +83,8 @@ def _match_coco(found: Boxes, truth: Boxes) -> list[Matches]:
     """Each detection takes the best object still free. Failing that, a difficult region absorbs it."""
     order = np.argsort(-found.scores, kind="stable")[:_COCO_MOST_BOXES]
     edges, scores = found.xyxy[order], found.scores[order]
+    if not len(truth):
+        return [Matches(scores, np.zeros(len(scores), bool), 0)] * len(_COCO_OVERLAPS)
     overlaps = iou(edges, truth.xyxy[~truth.difficult][::-1])  # reversed, as COCO breaks ties to the last
     absorbed = covered(edges, truth.xyxy[truth.difficult]).max(axis=1, initial=0)
     levels = []

@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
-from itertools import count
+from itertools import count, product
 from pathlib import Path
 
 import numpy as np
@@ -63,12 +63,16 @@ def compare(
         else nullcontext(held_out(pool, script, progress))
     )
     with source as proof:
-        curves = {name: [_run(pool, proof, script, name, seed) for seed in seeds] for name in dict.fromkeys(strategies)}
+        curves: dict[str, list[list[Point]]] = {name: [] for name in strategies}
+        start: list[Point] = []  # the same for every run
+        for name, seed in product(curves, seeds):
+            curves[name].append(_run(pool, proof, script, name, seed, start))
+            start = curves[name][-1][:1]
     return Comparison(len(proof.labels), curves, problems)
 
 
-def _run(pool: Pool, proof: Proof, script: Script, strategy: str, seed: int) -> list[Point]:
-    points: list[Point] = []
+def _run(pool: Pool, proof: Proof, script: Script, strategy: str, seed: int, start: list[Point]) -> list[Point]:
+    points = list(start)
     seen: list[tuple[Turn, Effort]] = []
 
     def measure(turn: Turn, effort: Effort) -> None:
