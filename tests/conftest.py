@@ -11,6 +11,7 @@ from hypothesis import settings
 from support import SCENES, Site
 
 from boxhound import Project
+from boxhound.features.words import load_lexicon
 from boxhound.workflows.practice import write_practice
 
 WORDNET = Path(os.environ.get("WORDNET", "/usr/share/wordnet"))
@@ -73,6 +74,7 @@ def encoded(tmp_path_factory):
     """A project folder of practice scenes, run through the real encoders once."""
     with Project.create(tmp_path_factory.mktemp("encoded")) as project:
         project.add(write_practice(project.store, SCENES))
+    load_lexicon()  # or each short-lived server would begin to build it
     return project.folder
 
 

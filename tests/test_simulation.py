@@ -12,12 +12,14 @@ from boxhound.features.words import embed_names
 MATCH = {"Part 7": "LADYBUG"}
 
 
-def test_a_meaningless_name_borrows_a_word_from_two_examples(project, truth):
+def test_a_meaningless_name_borrows_words_that_fit_its_examples(project, truth):
     project.classes.rename("ladybug", "part 7")
     asked = project.simulate(truth, 2, match=MATCH, start_with=2).asked
     assert len(asked) == 2 and all(len(true_boxes(name)) for name in asked)
+    assert project.simulate(truth, 2, match=MATCH, start_with=5).asked == []
+    project.simulate(truth, 12, match=MATCH, batch=10)
     given, meant = embed_names(["part 7", "ladybug"]) @ project.loop().turn().model.scorer.names[:, 0]
-    assert meant > given and project.simulate(truth, 2, match=MATCH, start_with=5).asked == []
+    assert meant > given
 
 
 def test_a_name_that_works_is_kept(project, truth):

@@ -108,3 +108,9 @@ def test_classes_change_from_the_page(site, page, project):
     page.get_by_text("Into “beetle”").click()
     expect(page.get_by_label("Name")).to_have_count(1)
     assert project.classes.names() == ["beetle"]
+    page.get_by_text("Aim…").click()
+    page.get_by_label("Aim at").select_option("recall")
+    page.get_by_label("Percent").fill("95")
+    page.get_by_text("Set aim").click()
+    expect(page.get_by_text("Recall 95%…")).to_be_visible()
+    assert (project.classes.get("beetle").measure, project.classes.get("beetle").target) == ("recall", 0.95)

@@ -8,7 +8,7 @@ from functools import partial
 
 import numpy as np
 
-from boxhound.boxes import Labels, iou
+from boxhound.boxes import Floats, Labels, iou
 from boxhound.detector.examples import RIGHT
 from boxhound.detector.jumps import Jumps
 from boxhound.detector.naming import Lexicon, Name, Seen, choose_name
@@ -50,21 +50,23 @@ class Groundwork:
         """The same object, for as long as they stay the same."""
         holding = [(image, grids.get(image, WHOLE), labels) for image, labels in labelled.items() if len(labels.boxes)]
         if (sample := list(first_few(holding, _JUMPING_COUNTS))) != self._jumps[0]:
-            windows = {image: self._windows(image, grid) for image, grid, _ in sample}
-            needy = []
-            for name in self._classes:
-                truths = ((image, labels.boxes.of(name)) for image, _, labels in sample)
-                images = [(image, windows[image], each.xyxy[~each.difficult]) for image, each in truths]
-                images = [each for each in images if len(each[2])]
-                found = [iou(boxes, each.boxes[0]).max(axis=1) >= RIGHT for _, each, boxes in images]
-                if len(found) > 1 and np.concatenate(found).mean() < _ENOUGH_FOUND:
-                    needy.append(images)
-            keep = not needy and not len(self._jumps[1].words)
-            self._jumps = (
-                sample,
-                self._jumps[1] if keep else Jumps.learn(self._space.cell_axes, self._space.cell_centre, needy),
-            )
+            jumps, needy = self._jumps[1], self._needy(sample)
+            if needy or len(jumps.words):
+                jumps = Jumps.learn(self._space.cell_axes, self._space.cell_centre, needy)
+            self._jumps = sample, jumps
         return self._jumps[1]
+
+    def _needy(self, sample: _Sample) -> list[list[tuple[int, Windows, Floats]]]:
+        """The images and objects of each class that the encoder's own windows often miss."""
+        windows, needy = {image: self._windows(image, grid) for image, grid, _ in sample}, []
+        for name in self._classes:
+            truths = ((image, labels.boxes.of(name)) for image, _, labels in sample)
+            images = [(image, windows[image], each.xyxy[~each.difficult]) for image, each in truths]
+            images = [each for each in images if len(each[2])]
+            found = [iou(boxes, each.boxes[0]).max(axis=1) >= RIGHT for _, each, boxes in images]
+            if len(found) > 1 and np.concatenate(found).mean() < _ENOUGH_FOUND:
+                needy.append(images)
+        return needy
 
     def _name(self, samples: Mapping[int, _Sample], column: int) -> Name:
         name = self._classes[column]

@@ -66,12 +66,10 @@ class Jumps:
             priorities = views @ (self.words[usable] + self.kinds[usable] / 2).T
             count = min(_VOTES_PER_CELL, len(usable))
             best = np.argpartition(-priorities, count - 1)[:, :, :count]
-            votes = (
-                (_centres(views.shape[1])[:, None] + self.offsets[usable[best]]).clip(0, 1).reshape(len(best), -1, 4)
-            )
+            votes = (_centres(views.shape[1])[:, None] + self.offsets[usable[best]]).clip(0, 1)
             orders = np.argsort(-np.take_along_axis(priorities, best, axis=2).reshape(len(best), -1))
             for fixed, boxes, order, out in zip(image.local, votes, orders, jumps, strict=True):
-                _take_new(np.ascontiguousarray(fixed.T), boxes[order], out)
+                _take_new(np.ascontiguousarray(fixed.T), boxes.reshape(-1, 4)[order], out)
         return replace(image, jumps=jumps)
 
 

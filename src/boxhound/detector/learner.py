@@ -58,6 +58,7 @@ class Learner:
 
     def __init__(self, classes: Sequence[str], names: Array, lexicon: Lexicon, space: Space, read: Reader) -> None:
         self.changes = 0  # examples that have come or gone, in all
+        self.provisional = False  # a name is waiting for the lexicon
         self._classes = tuple(classes)
         self._space = space
         self._groundwork = Groundwork(classes, names, lexicon, space, read)
@@ -74,6 +75,7 @@ class Learner:
         with single_threaded_blas():
             names = self._groundwork.names(labelled, grids)
             self._names = np.stack([name.vector for name in names], axis=1)
+            self.provisional = not all(name.final for name in names)
             self._goodness = np.interp([name.quality for name in names], _QUALITIES, (0, 1))
             if (jumps := self._groundwork.jumps(labelled, grids)) is not self._bank.jumps:
                 self._bank, self._moves = self._new_bank(jumps), 0 * self._moves

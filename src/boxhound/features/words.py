@@ -4,12 +4,14 @@ import io
 import re
 import threading
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 from tokenizers import Regex, Tokenizer, models, normalizers, pre_tokenizers
 
+from boxhound.errors import BoxhoundError
 from boxhound.features import runtime
 from boxhound.features.layout import TEXT_TOKENS
 from boxhound.features.models import OWL_VIT, built
@@ -46,8 +48,13 @@ def load_lexicon(progress: Progress = silent) -> NDArray[np.float32]:
 
 def lexicon_if_ready() -> NDArray[np.float32] | None:
     """`load_lexicon` for a caller that cannot wait long. The work goes on behind it."""
+
+    def load() -> None:
+        with suppress(BoxhoundError, OSError, RuntimeError):  # the last when the program ends first
+            load_lexicon()
+
     if not _lexicon and not _lexicon_lock.locked():
-        (loading := threading.Thread(target=load_lexicon, daemon=True)).start()
+        (loading := threading.Thread(target=load, daemon=False)).start()
         loading.join(_READING_SECONDS)
     return _lexicon[0] if _lexicon else None
 

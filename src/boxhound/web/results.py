@@ -67,7 +67,9 @@ def routes(live: LiveLoop) -> APIRouter:
 
     def try_photo(content: bytes) -> Json:
         turn = live.settled()
-        boxes = Detector(turn.model, store.features).detect(content, _LEAST_TRIED_SCORE)
+        detector = Detector(turn.model, store.features)
+        least = detector.min_scores
+        boxes = detector.detect(content, min(_LEAST_TRIED_SCORE, *least.values()))
         size = load_image(content, least_side=1)
         return {
             "width": size.width,
@@ -75,6 +77,7 @@ def routes(live: LiveLoop) -> APIRouter:
             "picture": "data:image/jpeg;base64," + base64.b64encode(to_jpeg(content, 1600)).decode(),
             "boxes": boxes_json(turn, boxes, scored=True),
             "min_score": DEFAULT_MIN_SCORE,
+            "aimed": {each.id: least[each.name] for each in turn.known.classes if each.measure},
         }
 
     @router.get("/export")

@@ -26,6 +26,11 @@ class NamedClass(BaseModel):
     description: str = ""
 
 
+class Aim(BaseModel):
+    recall: float | None = None
+    precision: float | None = None
+
+
 class Merge(BaseModel):
     into: int
 
@@ -82,6 +87,11 @@ def routes(live: LiveLoop, crawler: Crawler) -> APIRouter:
         with store.database.transaction():
             store.classes.describe(name_of(class_id), given.description)
             store.classes.rename(name_of(class_id), given.name)
+        return changed()
+
+    @router.put("/classes/{class_id}/aim")
+    def aim_class(class_id: int, given: Aim) -> Json:
+        store.classes.aim(name_of(class_id), recall=given.recall, precision=given.precision)
         return changed()
 
     @router.post("/classes/{class_id}/merge")

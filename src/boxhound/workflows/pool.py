@@ -16,6 +16,7 @@ from boxhound.parallel import Progress, parallel_map, silent
 from boxhound.store import Store
 from boxhound.store.images import ImageRow
 from boxhound.store.records import Records
+from boxhound.store.tiles import Tiles
 from boxhound.workflows.copies import Copies
 
 TILING = "Encoding tiles"
@@ -28,11 +29,12 @@ class Pool:
         self.store = store
         self.copies = Copies(store)
         self.tiled = 0  # images, by this object
-        self._records: dict[Grid, Records] = {}
+        self._records = Records(store.cache(f"{store.features}-{_LAYOUT}.features"), packing.RECORD.itemsize)
+        self._by_grid: dict[Grid, Tiles] = {}
         self._untileable: set[int] = set()
 
     def has(self, image: ImageRow) -> bool:
-        return self._of(WHOLE).has(image)
+        return self._records.has(image)
 
     def encode(self, content: bytes, progress: Progress = silent) -> tuple[Picture, NDArray[np.void]]:
         encoder = get_encoder(self.store.features, progress)
@@ -40,13 +42,13 @@ class Pool:
         return picture, packing.pack(encoder.encode(picture.pixels))
 
     def write(self, image: ImageRow, record: NDArray[np.void]) -> None:
-        self._of(WHOLE).write(image, record)
+        self._records.write(image, record)
 
     def read(self, ids: Sequence[int], grid: Grid = WHOLE) -> Features:
         """Each image's views, one image after another."""
-        content = self._of(WHOLE).read(ids)
+        content = self._records.read(ids)
         if grid != WHOLE:
-            content = np.hstack([content, self._of(grid).read(ids)])
+            content = np.hstack([content, self._tiles(grid).read(ids)])
         return packing.unpack(content.view(packing.RECORD).reshape(-1))
 
     def windows(self, image: ImageRow, tile_side: int) -> Windows:
@@ -56,11 +58,11 @@ class Pool:
 
     def grids(self, images: Iterable[ImageRow], tile_side: int) -> dict[int, Grid]:
         """Of those images that need tiles and have them."""
-        return {image.id: grid for image, grid in _needing(images, tile_side) if self._of(grid).has(image)}
+        return {image.id: grid for image, grid in _needing(images, tile_side) if self._tiles(grid).has(image)}
 
     def untiled(self, images: Iterable[ImageRow], tile_side: int) -> list[ImageRow]:
         needing = _needing(images, tile_side)
-        return [image for image, grid in needing if not (self._of(grid).has(image) or image.id in self._untileable)]
+        return [image for image, grid in needing if not (self._tiles(grid).has(image) or image.id in self._untileable)]
 
     def tile(self, images: Iterable[ImageRow], tile_side: int, progress: Progress = silent) -> None:
         """Encode the tiles that these images lack. One whose file has gone keeps its whole view alone."""
@@ -77,16 +79,14 @@ class Pool:
     def _tile(self, image: ImageRow, grid: Grid, progress: Progress) -> None:
         encoder, pixels = get_encoder(self.store.features, progress), load_image(self.store.images.read(image)).pixels
         records = parallel_map(lambda frame: packing.pack(encode_part(encoder, pixels, frame)), grid.frames[1:])
-        self._of(grid).write(image, np.concatenate(list(records)))
+        self._tiles(grid).write(image, np.concatenate(list(records)))
         self.tiled += 1
 
-    def _of(self, grid: Grid) -> Records:
-        if grid not in self._records:
-            name = f"{self.store.features}-{_LAYOUT}" + ("" if grid == WHOLE else f"-{grid.columns}x{grid.rows}")
-            self._records[grid] = Records(
-                self.store.cache(f"{name}.features"), packing.RECORD.itemsize * grid.columns * grid.rows
-            )
-        return self._records[grid]
+    def _tiles(self, grid: Grid) -> Tiles:
+        if grid not in self._by_grid:
+            folder = self.store.cache(f"{self.store.features}-{_LAYOUT}-tiles") / f"{grid.columns}x{grid.rows}"
+            self._by_grid.setdefault(grid, Tiles(folder, packing.RECORD.itemsize * grid.columns * grid.rows))
+        return self._by_grid[grid]
 
 
 def _needing(images: Iterable[ImageRow], tile_side: int) -> Iterable[tuple[ImageRow, Grid]]:

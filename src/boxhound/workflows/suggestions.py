@@ -21,10 +21,11 @@ def suggest(pool: Pool, turn: Turn, image: ImageRow, known: Labels) -> Boxes:
 
 def worth_showing(turn: Turn, found: Boxes, known: Labels) -> Boxes:
     # Scores from a name alone can all be low, so at first the best in the pool are offered whatever they score.
-    least = {
-        name: min(DEFAULT_MIN_SCORE, _SHARE_OF_BEST * float(best) if turn.known.objects[name] < _FEW_OBJECTS else 1)
-        for name, best in zip(turn.known.names, turn.best_scores, strict=True)
-    }
+    least = dict.fromkeys(turn.known.names, DEFAULT_MIN_SCORE)
+    for column, name in enumerate(turn.known.names):
+        if turn.known.objects[name] < _FEW_OBJECTS:
+            best = turn.model.calibration.chances(turn.best_scores[column : column + 1], column)[0]
+            least[name] = min(DEFAULT_MIN_SCORE, _SHARE_OF_BEST * float(best))
     found = found[found.scores >= min(least.values())]
     found = found[np.array([box.label not in known.answered and box.score >= least[box.label] for box in found], bool)]
     # Two boxes on one object hide each other, and Enter would accept both.

@@ -177,7 +177,8 @@ class Trainer:
 
     def _save(self, known: Knowledge, model: Model) -> Model:
         partly_tiled = self.pool.untiled(map(self.images.__getitem__, known.labels), model.tile_side)
-        if not (partly_tiled or self.pool.store.is_draft):
+        provisional = known.labels and self._learner and self._learner[1].provisional
+        if not (partly_tiled or provisional or self.pool.store.is_draft):
             with replacing(self.pool.store.cache(_MODEL_FILE)) as scratch:
                 np.savez(scratch, allow_pickle=False, stamp=known.stamp, **model.to_arrays())
         return model

@@ -39,7 +39,7 @@ class Truth:
         if missing := [theirs[name] for name in self.classes if name not in self._names.values()]:
             raise BoxhoundError(
                 f'{self.path} has no class "{missing[0]}". It has: {some_of(self.labels.classes, 25)}. '
-                "Say which is meant with --match, or use another file."
+                "Rename the project's class to match, or in simulate and evaluate, say which is meant with --match."
             )
 
     def pairs(self, paths: Sequence[Path], hashes: Sequence[str] = ()) -> list[tuple[LabelledImage, int]]:

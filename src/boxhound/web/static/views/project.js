@@ -6,6 +6,9 @@ import { button, counted, form, h, openDialog, reporting, section, show, toast }
 import { outbox } from "../outbox.js";
 import { dropZone, folderField, upload } from "../sources.js";
 
+const MEASURES = { "": "Balanced", recall: "Recall", precision: "Precision" };
+const percent = (share) => Number((100 * share).toFixed(2));
+
 const change = reporting(async (...call) => {
   await outbox.flush();
   await api(...call);
@@ -100,6 +103,7 @@ function classRow(known) {
     description,
     h("button", {}, "Save"),
     button("Sense…", () => pickSense(known)),
+    button(known.measure ? `${MEASURES[known.measure]} ${percent(known.target)}%…` : "Aim…", () => askAim(known)),
     others.length > 0 &&
       button("Merge…", () =>
         ask(
@@ -113,6 +117,38 @@ function classRow(known) {
         ["Remove", "DELETE", `classes/${known.id}`],
       ]),
     ),
+  );
+}
+
+function askAim(known) {
+  const options = Object.entries(MEASURES).map(([value, text]) =>
+    h("option", { value, selected: value === known.measure }, text),
+  );
+  const follow = () => (target.disabled = !measure.value);
+  const measure = h("select", { "aria-label": "Aim at", onchange: follow }, options);
+  const value = percent(known.target || 0.9);
+  const target = h("input", {
+    type: "number",
+    min: 1,
+    max: 100,
+    step: "any",
+    value,
+    required: true,
+    "aria-label": "Percent",
+  });
+  follow();
+  const save = () => {
+    dialog.close();
+    return change("PUT", `classes/${known.id}/aim`, measure.value ? { [measure.value]: target.value / 100 } : {});
+  };
+  const dialog = openDialog(
+    `Aim for “${known.name}”`,
+    h(
+      "p",
+      {},
+      "Recall is the share of the objects that are found. Precision is the share of the boxes that are right.",
+    ),
+    form(save, measure, target, "%", h("button", { class: "primary" }, "Set aim")),
   );
 }
 

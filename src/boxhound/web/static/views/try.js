@@ -21,20 +21,22 @@ export function tryView(signal) {
       max: 0.98,
       step: 0.01,
       value: found.min_score,
-      oninput: draw,
+      oninput: () => draw({}),
     });
 
-    function draw() {
-      const boxes = found.boxes.filter(({ score }) => score >= slider.value).toReversed();
+    /** `aimed` has the least scores of the classes with an aim, which hold until the slider is moved. */
+    function draw(aimed) {
+      const boxes = found.boxes.filter((box) => box.score >= (aimed[box.class_id] ?? slider.value)).toReversed();
       const captioned = boxes.map((box) => ({
         ...box,
         caption: `${classOf(box.class_id).name} ${box.score.toFixed(2)}`,
       }));
       show(picture, figure({ ...found, name: file.name }, found.picture, captioned));
-      show(summary, `${counted(boxes.length, "box", "boxes")} scoring ${Number(slider.value).toFixed(2)} or more`);
+      const rule = Object.keys(aimed).length ? "by the aims set" : `scoring ${Number(slider.value).toFixed(2)} or more`;
+      show(summary, `${counted(boxes.length, "box", "boxes")} ${rule}`);
     }
 
-    draw();
+    draw(found.aimed);
     show(result, h("div", { class: "heading" }, summary, h("label", { class: "row" }, "Least score", slider)), picture);
   }
 
