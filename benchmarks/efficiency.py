@@ -34,11 +34,13 @@ def curves(args, project, name, title, *words):
 
 
 def all_classes(args, name):
-    budget, batch = (300, args.voc_batch) if name == "voc" else (100, 1)
+    budget, batch, random_batch = (300, args.voc_batch, 100) if name == "voc" else (100, 1, 10)
     with fresh_project(args, name) as project:
         curves(args, project, name, name, "--budget", budget, "--batch", batch)
         # Random choice does not depend on the model, so training less often changes nothing but the suggestions.
-        curves(args, project, name, f"{name} random", "--budget", budget, "--batch", 10, "--strategy", "random")
+        curves(
+            args, project, name, f"{name} random", "--budget", budget, "--batch", random_batch, "--strategy", "random"
+        )
 
 
 def one_class(args, name):

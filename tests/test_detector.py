@@ -91,9 +91,19 @@ def test_boxes_are_moved_only_when_that_holds_on_other_images():
     rows = (x / STEP).astype(np.int16)
     lawful, whims = (x[:, :4] / 10).astype("f"), rng.standard_normal((30, 4), "f")[images] / 5
     assert (
-        np.abs(x @ fit_moves(rows, np.arange(600), lawful, images) - lawful).mean() < 0.2 * np.abs(lawful).mean() + 0.03
+        np.abs(x @ fit_moves(rows, np.arange(600), lawful, images).weights - lawful).mean()
+        < 0.2 * np.abs(lawful).mean() + 0.03
     )
-    assert np.abs(x @ fit_moves(rows, np.arange(600), whims, images)).mean() < 0.3 * np.abs(whims).mean()
+    assert np.abs(x @ fit_moves(rows, np.arange(600), whims, images).weights).mean() < 0.3 * np.abs(whims).mean()
+
+
+def test_windows_are_not_moved_when_those_that_count_are_tight_already():
+    rng = np.random.default_rng(0)
+    x, tight = rng.standard_normal((600, 8)), np.arange(600) % 6 == 0
+    moves = (x[:, :4] / 10 * ~tight[:, None]).astype("f")
+    mover = fit_moves((x / STEP).astype(np.int16), np.arange(600), moves, np.arange(600) // 20)
+    assert not mover.for_rows(tight.astype("f")).any()
+    assert np.array_equal(mover.for_rows((~tight).astype("f")), mover.weights) and mover.weights.any()
 
 
 def test_only_what_was_answered_becomes_a_negative():

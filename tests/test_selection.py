@@ -5,8 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from boxhound.selection.queue import Queue, distinguish
+from boxhound.selection.queue import Queue
 from boxhound.selection.strategies import STRATEGIES, Survey
+from boxhound.selection.variety import distinguish, spread
 
 
 def worth(name, scores, margins, seed=0):
@@ -28,6 +29,26 @@ def test_uncertainty_sums_doubt_and_margin_takes_the_nearest():
     survey = [[[0.5, 0, 0]], [[0.6, 0.4, 0.3]], [[0.99, 0.99, 0.01]]], [[0.0], [0.4], [4.6]]
     assert worth("uncertainty", *survey).argmax() == 1
     assert worth("margin", *survey).argmax() == 0
+
+
+def test_a_class_in_few_images_outweighs_a_crowd_of_a_common_one():
+    scores = np.zeros((2, 2, 20), "f")
+    scores[0, 0], scores[1, 1, 0] = 0.5, 0.5
+    survey = Survey(scores, np.zeros((2, 2), "f"), np.array([10, 0]))
+    assert STRATEGIES["uncertainty"].worth(survey, None).sum(axis=1).argmax() == 1
+
+
+def test_a_typical_image_comes_first_until_one_like_it_is_answered():
+    looks, worths = np.eye(3, dtype="f")[[0, 1, 1, 1, 2]], np.array([1.2, 1, 1, 1, 1.1])
+    assert spread(worths, looks, looks[:0]).argmax() == 1
+    assert np.argsort(-spread(worths, looks, looks[[1]]))[:2].tolist() == [0, 4]
+
+
+@given(images=st.integers(1, 700), answered=st.integers(0, 5), seed=st.integers(0, 99))
+def test_spreading_keeps_every_image_with_worth_in_the_running(images, answered, seed):
+    rng = np.random.default_rng(seed)
+    looks, worths = distinguish(rng.integers(0, 2, (images, 3)).astype("f")), rng.random(images).round(1)
+    assert np.array_equal(spread(worths, looks, looks[:answered]) > 0, worths > 0)
 
 
 def queue(worths, looks=None, checks=()):

@@ -17,7 +17,7 @@ from boxhound.detector.logistic import PIVOT, Lesson, fit_logistic
 from boxhound.detector.metrics import Matches, match_voc
 from boxhound.detector.model import Calibration, Model, Scorer
 from boxhound.detector.naming import Lexicon
-from boxhound.detector.refinement import fit_moves, overlaps_after
+from boxhound.detector.refinement import Mover, fit_moves, overlaps_after
 from boxhound.detector.space import STEP, WIDTH, Space
 from boxhound.detector.tiling import Grid
 from boxhound.detector.windows import Array, Reader, batches
@@ -67,6 +67,7 @@ class Learner:
         self._names = names.T
         self._goodness = np.zeros(len(classes))
         self._weights = np.zeros((WIDTH + 1, len(classes)), np.float32)
+        self._movers: dict[int, Mover] = {}
         self._moves = np.zeros((WIDTH, len(classes), 4), np.float32)
         self._lessons: dict[int, tuple[Lesson, NDArray[np.intp]]] = {}  # the last solved, with each window's image
 
@@ -78,11 +79,12 @@ class Learner:
             self.provisional = not all(name.final for name in names)
             self._goodness = np.interp([name.quality for name in names], _QUALITIES, (0, 1))
             if (jumps := self._groundwork.jumps(labelled, grids)) is not self._bank.jumps:
-                self._bank, self._moves = self._new_bank(jumps), 0 * self._moves
+                self._bank, self._movers = self._new_bank(jumps), {}
             changed = self._bank.update(labelled, grids)
             self.changes += len(changed)
             list(parallel_map(self._fit_moves, {column for example in changed for column in example.near}))
             self._fit_scores()
+            self._scale_moves()
             return self._model(self._weights)
 
     def cross_validate(self) -> list[list[Matches]]:
@@ -107,16 +109,24 @@ class Learner:
     def _fit_moves(self, column: int) -> None:
         """Learn to move the class's windows, and mark those that then lie on an object."""
         pairs = [(each, each.near[column]) for each in self._bank.examples.values() if column in each.near]
-        self._moves[:, column] = 0
         if not pairs:
+            self._movers.pop(column, None)
             return
         rows = np.concatenate([example.rows[near.windows] for example, near in pairs])
         moves, counts = np.concatenate([near.moves for _, near in pairs]), [len(near.moves) for _, near in pairs]
-        self._moves[:, column] = fit_moves(self._bank.rows, rows, moves, np.repeat(np.arange(len(pairs)), counts))
-        weights = self._moves[:, column] * np.float32(_MOVED * STEP)
+        self._movers[column] = fit_moves(self._bank.rows, rows, moves, np.repeat(np.arange(len(pairs)), counts))
+        weights = self._movers[column].weights * np.float32(_MOVED * STEP)
         for example, near in pairs:
             right = overlaps_after(self._bank.rows[example.rows[near.windows]] @ weights, near.moves) >= RIGHT
             example.objects[near.windows, column] = np.where(right, near.objects, -1)
+
+    def _scale_moves(self) -> None:
+        """Suit each class's moves to the windows that stand for its objects, now that the scores say which."""
+        self._moves[:] = 0
+        for column, mover in self._movers.items():
+            lesson, counts = self._lessons[column][0], np.zeros(len(self._bank.rows), np.float32)
+            counts[lesson.rows[lesson.right]] = lesson.counts[lesson.right]
+            self._moves[:, column] = mover.for_rows(counts)
 
     def _fit_scores(self) -> None:
         """Alternate between mining hard negatives and solving, until neither changes anything that matters."""

@@ -1,6 +1,7 @@
 """Ridge regression that moves a window's edges to where people draw them."""
 
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,18 +15,32 @@ from boxhound.detector.windows import Array
 _PENALTY = 150.0
 _DOUBTED_IMAGES = 5
 _MOST_ROWS = 800  # the cost is cubic in these
+_SCALES = np.linspace(0, 1, 11, dtype=np.float32)
 
 
-def fit_moves(
-    rows: NDArray[np.int16], chosen: NDArray[np.intp], moves: Array, images: NDArray[np.intp]
-) -> NDArray[np.floating]:
-    """(width, 4) weights that predict `moves` from `rows[chosen]`. `images` says where each came from, in order.
+class Mover(NamedTuple):
+    weights: NDArray[np.floating]  # (width, 4)
+    rows: NDArray[np.intp]  # of the windows that it was fitted to
+    moves: Array  # the ones that they need
+    unseen: Floats  # and those that they get, when their image is left out
+
+    def for_rows(self, counts: Array) -> NDArray[np.floating]:
+        """The weights, scaled to what does most for the IoU of the rows that count.
+
+        A loose window gains from a move, but the one that is reported is often tight already, and would lose.
+        """
+        gains = [counts[self.rows] @ overlaps_after(scale * self.unseen, self.moves) for scale in _SCALES]
+        return self.weights * _SCALES[np.argmax(gains)]
+
+
+def fit_moves(rows: NDArray[np.int16], chosen: NDArray[np.intp], moves: Array, images: NDArray[np.intp]) -> Mover:
+    """Learn to predict `moves` from `rows[chosen]`. `images` says where each came from, in order.
 
     Where outlines are vague, moving boxes does harm. So the weights are shrunk by how well they predict each image
     when it is left out, down to nothing.
     """
     if len(np.unique(images)) < 2:
-        return np.zeros((rows.shape[1], 4), np.float32)
+        return Mover(np.zeros((rows.shape[1], 4), np.float32), chosen, moves, 0 * moves)
     if len(chosen) > _MOST_ROWS:
         some = np.sort(np.random.default_rng(0).choice(len(chosen), _MOST_ROWS, replace=False))
         chosen, moves, images = chosen[some], moves[some], images[some]
@@ -38,7 +53,8 @@ def fit_moves(
     unseen = moves - np.concatenate(errors)
     shrink = np.clip((unseen * moves).sum() / (np.square(unseen).sum() + 1e-9), 0, 1)
     # With few images, that check can itself be lucky.
-    return x.T @ duals * shrink * len(errors) / (len(errors) + _DOUBTED_IMAGES)
+    doubt = len(errors) / (len(errors) + _DOUBTED_IMAGES)
+    return Mover(x.T @ duals * shrink * doubt, chosen, moves, unseen * shrink)
 
 
 def overlaps_after(predicted: Floats, moves: Array) -> Floats:

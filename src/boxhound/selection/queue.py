@@ -6,6 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from boxhound.selection.variety import likeness
+
 _SHORTLIST = 256
 
 
@@ -40,11 +42,5 @@ class Queue:
             return rows[self.worth[rows].argmax()]
         rows = rows[np.argsort(-self.worth[rows], kind="stable")[:_SHORTLIST]]
         # An image like one whose answer is still to come would mostly teach the same thing again.
-        repeat = (self.looks[rows] @ self.looks[out].T).max(axis=1).clip(0, 0.999) ** 2
+        repeat = likeness(self.looks[rows], self.looks[out]).max(axis=1)
         return rows[(self.worth[rows] * (1 - repeat)).argmax()]
-
-
-def distinguish(looks: NDArray[np.float32]) -> NDArray[np.float32]:
-    """Unit vectors without what the whole pool shares: all images from one microscope look alike."""
-    centred = looks - looks.mean(axis=0)
-    return centred / (np.linalg.norm(centred, axis=1, keepdims=True) + 1e-9)

@@ -17,25 +17,28 @@ class Survey:
 
     scores: Array  # (images, classes, k): of the best distinct windows
     margins: Array  # (images, classes): the smallest distance of any window's logit from zero
-    objects: NDArray[np.intp]  # (classes): how many are labelled so far
+    holding: NDArray[np.intp]  # (classes): how many labelled images have it
 
 
 class Strategy(Protocol):
     @property
     def varied(self) -> bool:
-        """Whether images that look like one already chosen should wait."""
+        """Whether images that look like one already chosen or answered should wait."""
 
     def worth(self, survey: Survey, rng: np.random.Generator) -> NDArray[np.floating]:
         """(images, classes), never negative. Higher is asked first."""
 
 
 class Uncertainty:
-    """Doubt, summed over an image's distinct windows: an answer settles all of them. Scarce classes count more."""
+    """Doubt, summed over an image's distinct windows: an answer settles all of them.
+
+    The objects in one image are alike, so a crowd counts for less than its sum. Scarce classes count more.
+    """
 
     varied = True
 
     def worth(self, survey: Survey, rng: np.random.Generator) -> NDArray[np.floating]:
-        return (survey.scores * (1 - survey.scores)).sum(axis=2) / np.sqrt(survey.objects + 5)
+        return np.sqrt((survey.scores * (1 - survey.scores)).sum(axis=2)) / (survey.holding + 1)
 
 
 class Margin:

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 
 import numpy as np
 
@@ -12,8 +12,9 @@ from boxhound.detector.tiling import Grid
 from boxhound.detector.windows import Array, Windows, batches
 from boxhound.errors import BoxhoundError
 from boxhound.parallel import Progress, parallel_map, silent
-from boxhound.selection.queue import Queue, distinguish
+from boxhound.selection.queue import Queue
 from boxhound.selection.strategies import Survey, get_strategy
+from boxhound.selection.variety import REMEMBERED, distinguish, spread
 from boxhound.store.images import ImageRow
 from boxhound.workflows.checks import CHECK_EVERY, checks
 from boxhound.workflows.pool import Pool
@@ -58,6 +59,7 @@ class Loop:
         self._last: Turn | None = None
         self._grids: dict[int, Grid] = {}
         self._scans: dict[int, tuple[Array, Array, Array]] = {}
+        self._look = cache(lambda image: pool.read([image]).whole.copy())
 
     def turn(self) -> Turn:
         """Catch up with the project. If only images or their tiles were added, only they are scored."""
@@ -99,12 +101,15 @@ class Loop:
         worth, looks, top = np.zeros(0), None, np.zeros((0, count), np.float32)
         if len(ids):
             scores, margins, whole = map(np.array, zip(*map(self._scans.__getitem__, ids.tolist()), strict=True))
-            survey = Survey(scores, margins, np.array([known.objects[name] for name in known.names]))
+            survey = Survey(scores, margins, np.array([known.holding[name] for name in known.names]))
             by_class = self._strategy.worth(survey, np.random.default_rng([self.seed, len(done)])).copy()
             for row in np.flatnonzero(np.isin(ids, list(known.labels))):
                 by_class[row] *= [name not in known.labels[ids[row]].answered for name in known.names]
             worth, top = by_class.sum(axis=1), scores[:, :, 0]
-            looks = distinguish(whole) if self._strategy.varied else None
+            if self._strategy.varied:
+                latest = [image for image in known.labels if image in done][-REMEMBERED:]
+                looks, answered = np.split(distinguish(np.vstack([whole, *map(self._look, latest)])), [len(ids)])
+                worth = spread(worth, looks, answered)
 
         # One draw for each id, so that the order of checks holds as the pool grows.
         draws = np.random.default_rng(self.seed).random(ids.max(initial=0) + 1)[ids]

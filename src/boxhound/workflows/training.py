@@ -58,6 +58,11 @@ class Knowledge:
     def objects(self) -> Counter[str]:
         return Counter(name for labels in self.labels.values() for name in labels.boxes.labels.tolist())
 
+    @cached_property
+    def holding(self) -> Counter[str]:
+        """How many images have each class."""
+        return Counter(name for labels in self.labels.values() for name in set(labels.boxes.labels.tolist()))
+
 
 def stamp(store: Store) -> str:
     """Differs whenever classes or answers do."""
