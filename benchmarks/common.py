@@ -85,4 +85,11 @@ def fresh_project(args, name, classes=None):
             boxhound(project, "classes", "remove", unwanted)
         yield project
         # Tiles and test images that were encoded meanwhile serve the next run too.
-        shutil.copytree(project / CACHE, pool / CACHE, ignore=shutil.ignore_patterns("*.npz"), dirs_exist_ok=True)
+        models = shutil.ignore_patterns("*.npz")
+        shutil.copytree(project / CACHE, pool / CACHE, ignore=models, copy_function=keep_new, dirs_exist_ok=True)
+
+
+def keep_new(source, target):
+    """Another run may be reading the files that are there already."""
+    if not os.path.exists(target):
+        shutil.copy2(source, target)

@@ -37,7 +37,9 @@ def squares(*sides):
 def test_only_small_boxes_call_for_tiles():
     assert choose_tile_side([]) == choose_tile_side([(squares(), 640, 480)]) == 0
     assert choose_tile_side([(squares(300, 400), 3840, 2160)]) == 0
-    assert choose_tile_side([(squares(80, 80), 640, 480)] * 20 + [(squares(9), 640, 480)]) == 0
+    large, small = (squares(80, 80), 640, 480), (squares(9), 640, 480)
+    assert choose_tile_side([large] * 20 + [small]) == 0
+    assert choose_tile_side([small] + [large] * 20) > 0 == choose_tile_side([small] + [large] * 30)
     side = choose_tile_side([(squares(20), 3840, 2160)])
     assert 20 / side > 0.03 and grid_for(3840, 2160, side) != WHOLE == grid_for(400, 300, side)
 

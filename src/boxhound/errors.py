@@ -31,3 +31,8 @@ class ExpiredError(BoxhoundError):
 
 class StorageError(BoxhoundError):
     """The project could not be read or written. The same request may succeed later."""
+
+
+def first_cause(error: BaseException) -> BaseException:
+    """Tasks that fail together raise a group, whose own message names no cause."""
+    return first_cause(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error

@@ -19,8 +19,9 @@ _SIDES_PER_DOUBLING = 3  # few sizes are in use, so that new labels seldom call 
 
 # The share of objects that no window fits, by their size as a share of the view.
 _SIZES, _MISSED = (0.015, 0.03, 0.045, 0.06), (0.75, 0.33, 0.15, 0.0)
-_TOLERATED = 0.045
+_TOLERATED = 0.025
 _DOUBT = 0.25  # more is tolerated while the images are few: this, divided by their number
+_TOLERATED_ONCE_TILED = 0.015  # or a project near the limit would go back and forth
 _SMALL = 0.04
 _WANTED_SIZE = 0.035  # of a small object, in its tile
 
@@ -62,13 +63,15 @@ def grid_for(width: int, height: int, tile_side: int) -> Grid:
 
 
 def choose_tile_side(labelled: Sequence[tuple[Floats, int, int]]) -> int:
-    """The side in pixels that some images call for, or 0. Each is its boxes in pixels, its width and its height."""
+    """The side in pixels that some images, oldest first, call for; or 0. Each is its boxes, width and height."""
     if not (labelled := [each for each in labelled if len(each[0])]):
         return 0
     pixels = np.sqrt(area(np.concatenate([each[0] for each in labelled])))
-    images = np.repeat([each[1:] for each in labelled], [len(each[0]) for each in labelled], axis=0)
+    counts = np.array([len(each[0]) for each in labelled])
+    images = np.repeat([each[1:] for each in labelled], counts, axis=0)
     sizes = pixels / np.sqrt(images.prod(axis=1))
-    if np.interp(sizes, _SIZES, _MISSED).mean() <= _TOLERATED + _DOUBT / len(labelled):
+    missed = np.interp(sizes, _SIZES, _MISSED).cumsum()[counts.cumsum() - 1] / counts.cumsum()  # after each image
+    if missed[-1] <= _TOLERATED_ONCE_TILED or (missed <= _TOLERATED + _DOUBT / np.arange(1, len(counts) + 1)).all():
         return 0
     small = sizes <= max(_SMALL, sizes.min())
     side = min(np.median(pixels[small]) / _WANTED_SIZE, np.median(images[small].max(axis=1)) / 1.5)

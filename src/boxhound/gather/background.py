@@ -7,6 +7,8 @@ from concurrent.futures import Future
 from contextlib import suppress
 from typing import Any, Generic, TypeVar
 
+from boxhound.errors import first_cause
+
 Result = TypeVar("Result")
 
 
@@ -38,8 +40,6 @@ class Background(Generic[Result]):
         try:
             self._future.set_result(self._loop.run_until_complete(self._task))
         except BaseException as error:
-            while isinstance(error, BaseExceptionGroup):
-                error = error.exceptions[0]
-            self._future.set_exception(error)
+            self._future.set_exception(first_cause(error))
         finally:
             self._loop.close()

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 
-from boxhound.errors import BoxhoundError
+from boxhound.errors import BoxhoundError, first_cause
 from boxhound.gather.background import Background
 from boxhound.gather.plan import Plan
 from boxhound.gather.settings import Settings
@@ -152,9 +152,8 @@ class Crawler:
         try:
             self._crawl = Crawl(self._live, plan, self.settings, note_from_any_thread, begun)
             await self._crawl.run(sources)
-        except Exception as error:
-            while isinstance(error, ExceptionGroup):
-                error = error.exceptions[0]
+        except Exception as raised:
+            error = first_cause(raised)
             if not isinstance(error, BoxhoundError | OSError):
                 _log.error("The crawl failed", exc_info=error)
             self.error = str(error) or repr(error)
