@@ -91,5 +91,5 @@ def fresh_project(args, name, classes=None):
 
 def keep_new(source, target):
     """Another run may be reading the files that are there already."""
-    if not os.path.exists(target):
+    if not Path(target).exists():
         shutil.copy2(source, target)

@@ -2,7 +2,7 @@
 
 The job has the `classes` and the `test` folder. With `labelled`, a list of (path, boxes, class numbers), DETR-R50 is
 fine-tuned on those for `seconds`. Without, OWL-ViT detects from the names alone. Both run in bfloat16, which gives DETR
-more steps in its time; but their box heads stay in float32, whose precision they need.
+more steps in its time; but their heads stay in float32, whose precision they need.
 """
 
 import csv
@@ -21,13 +21,14 @@ BATCH = 2
 
 def keep_exact(head):
     forward = torch.autocast("cpu", enabled=False)(head.forward)
-    head.forward = lambda x: forward(x.float())
+    head.forward = lambda *inputs: forward(*(each.float() if each.is_floating_point() else each for each in inputs))
 
 
 def owlvit(classes):
     processor = OwlViTProcessor.from_pretrained("google/owlvit-base-patch32")
     model = OwlViTForObjectDetection.from_pretrained("google/owlvit-base-patch32").eval()
     keep_exact(model.box_head)
+    keep_exact(model.class_head)
 
     def detect(image):
         outputs = model(
@@ -46,6 +47,7 @@ def detr(classes, labelled, seconds):
         "facebook/detr-resnet-50", id2label=dict(enumerate(classes)), ignore_mismatched_sizes=True
     ).train()
     keep_exact(model.bbox_predictor)
+    keep_exact(model.class_labels_classifier)
     rates = {"backbone": 1e-5, "class_labels": 1e-3}
     groups = [
         {"params": [each], "lr": next((rate for part, rate in rates.items() if part in name), 1e-4)}
