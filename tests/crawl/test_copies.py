@@ -80,7 +80,7 @@ def test_progress_is_measured_on_own_images_and_never_trains_on_their_twins(proj
     for path in (twin, *project.store.downloads.glob("*/*")):
         project.label(path, project.labels(check).boxes if path == twin else project.labels(twin).boxes[:0])
     trained, fit = set(), Learner.fit
-    monkeypatch.setattr(Learner, "fit", lambda self, labels: trained.update(labels) or fit(self, labels))
+    monkeypatch.setattr(Learner, "fit", lambda self, given, grids: trained.update(given) or fit(self, given, grids))
     curve = project.learning_curve()
     assert curve.own_only and curve.held_out == SCENES // 5
     assert SCENES + 1 not in trained and SCENES + 5 in trained

@@ -49,7 +49,7 @@ class Example:
         overlaps = iou(windows, objects)
         nearest, is_near = overlaps.argmax(axis=1), overlaps.max(axis=1) > _NEAR
         # The encoder's own windows are the more exact, so a jump is right only on an object that those miss.
-        spare = image.jumped & (overlaps[~image.jumped] >= RIGHT).any(axis=0)[nearest]
+        spare = image.jumped & (overlaps[~image.jumped].max(axis=0)[nearest] >= RIGHT)
         if len(near := np.flatnonzero(is_near & ~spare)):
             moves = (objects[nearest[near]] - windows[near]) / np.tile(windows[near, 2:] - windows[near, :2], 2)
             self.near[column] = Near(near, nearest[near], moves.astype(np.float32))

@@ -19,6 +19,7 @@ from boxhound.detector.windows import Array, Reader, Windows
 from boxhound.parallel import parallel_map
 
 _Sample = list[tuple[int, Grid, Labels]]
+_Objects = list[tuple[int, Windows, Floats]]
 
 _NAMING_COUNTS = (1, 2, 3, 4, 6, 8, 12, 16, 24)  # of images with the class, and as many again without
 _JUMPING_COUNTS = (2, 4, 8, 16, 32, 64)
@@ -56,12 +57,12 @@ class Groundwork:
             self._jumps = sample, jumps
         return self._jumps[1]
 
-    def _needy(self, sample: _Sample) -> list[list[tuple[int, Windows, Floats]]]:
+    def _needy(self, sample: _Sample) -> list[_Objects]:
         """The images and objects of each class that the encoder's own windows often miss."""
         windows, needy = {image: self._windows(image, grid) for image, grid, _ in sample}, []
         for name in self._classes:
             truths = ((image, labels.boxes.of(name)) for image, _, labels in sample)
-            images = [(image, windows[image], each.xyxy[~each.difficult]) for image, each in truths]
+            images: _Objects = [(image, windows[image], each.xyxy[~each.difficult]) for image, each in truths]
             images = [each for each in images if len(each[2])]
             found = [iou(boxes, each.boxes[0]).max(axis=1) >= RIGHT for _, each, boxes in images]
             if len(found) > 1 and np.concatenate(found).mean() < _ENOUGH_FOUND:

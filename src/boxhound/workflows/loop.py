@@ -6,6 +6,7 @@ from functools import cache, cached_property, partial
 
 import numpy as np
 
+from boxhound.boxes import Floats
 from boxhound.detector.model import Model
 from boxhound.detector.suppression import best_scores
 from boxhound.detector.tiling import Grid
@@ -98,7 +99,8 @@ class Loop:
 
     def _rank(self, known: Knowledge, images: dict[int, ImageRow], model: Model, done: set[int]) -> Turn:
         ids, count = np.array(sorted(self._scans), np.intp), len(known.classes)
-        worth, looks, top = np.zeros(0), None, np.zeros((0, count), np.float32)
+        worth: Floats = np.zeros(0)
+        looks, top = None, np.zeros((0, count), np.float32)
         if len(ids):
             scores, margins, whole = map(np.array, zip(*map(self._scans.__getitem__, ids.tolist()), strict=True))
             survey = Survey(scores, margins, np.array([known.holding[name] for name in known.names]))
