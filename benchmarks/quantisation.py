@@ -6,9 +6,9 @@ from dataclasses import fields, replace
 import numpy as np
 from common import SETS, arguments, class_names, labels_by_name
 
-from boxhound.detector.learner import Learner
+from boxhound.detector.learner import PretrainedLearner
 from boxhound.detector.metrics import Ranking, match_voc
-from boxhound.detector.model import Model
+from boxhound.detector.scoring import PretrainedModel
 from boxhound.detector.space import Space
 from boxhound.detector.windows import Windows
 from boxhound.features.layout import CELL_WIDTH, WINDOW_WIDTH, Features
@@ -43,7 +43,7 @@ def train(classes, examples, packed):
     everything = read(list(range(len(features))))
     pairs = (everything.embeddings, WINDOW_WIDTH), (everything.cells, CELL_WIDTH)
     space = Space.fit(*((vectors @ np.eye(width, dtype=np.float32)).reshape(-1, width) for vectors, width in pairs))
-    return Learner(classes, embed_names(classes), load_lexicon, space, read).fit(dict(enumerate(labels)), {})
+    return PretrainedLearner(classes, embed_names(classes), load_lexicon, space, read).fit(dict(enumerate(labels)), {})
 
 
 def measure(folder, precision):
@@ -51,7 +51,7 @@ def measure(folder, precision):
     os.environ["BOXHOUND_PRECISION"] = precision
     encoder, classes = PretrainedEncoder(), tuple(class_names(folder / "pool.json"))
     pool, test = labels_by_name(folder / "pool.json"), labels_by_name(folder / "test.json")
-    models = [Model.from_names(classes, embed_names(classes), CELL_WIDTH)]
+    models = [PretrainedModel.from_names(classes, embed_names(classes), CELL_WIDTH)]
     for names in np.random.default_rng(0).choice(sorted(pool), (DRAWS, LABELLED), replace=False):
         models.append(train(classes, encoded(encoder, folder / "pool", pool, names), packed=precision == "int8"))
 

@@ -8,7 +8,7 @@ import pytest
 from fake_services import PATHS
 from fake_web import FakeWeb
 from hypothesis import settings
-from support import SCENES, Site
+from support import SCENES, Site, save_targets
 
 from boxhound import Project
 from boxhound.features.words import load_lexicon
@@ -92,6 +92,22 @@ def scenes(project):
 @pytest.fixture
 def truth(scenes):
     return scenes / "annotations.json"
+
+
+@pytest.fixture(scope="session")
+def shapes(tmp_path_factory):
+    """Small images for classic features, in pool/ and test/, with pool.json and test.json."""
+    folder = tmp_path_factory.mktemp("shapes")
+    save_targets(folder / "pool", range(20))
+    save_targets(folder / "test", range(20, 28))
+    return folder
+
+
+@pytest.fixture
+def classic(shapes, tmp_path):
+    with Project.create(tmp_path / "classic", "target", features="classic") as project:
+        project.add(shapes / "pool")
+        yield project
 
 
 @pytest.fixture

@@ -5,10 +5,13 @@ import sys
 import time
 from functools import cache
 
+import numpy as np
 from hypothesis import strategies as st
-from PIL import Image
+from PIL import Image, ImageDraw
 
-from boxhound import Box, Boxes
+from boxhound import Box, Boxes, Labels
+from boxhound.formats.coco import Coco
+from boxhound.formats.label_set import LabelledImage, LabelSet
 from boxhound.scenes.practice import make_scene
 
 SCENES = 40
@@ -60,6 +63,23 @@ def save_plain(path, colour="red", size=(64, 48)):
     path.parent.mkdir(parents=True, exist_ok=True)
     Image.new("RGB", size, colour).save(path)
     return path
+
+
+def save_targets(folder, seeds):
+    """Images with one set of rings among strokes, and their labels beside the folder."""
+    folder.mkdir()
+    images = []
+    for seed in seeds:
+        rng, image = np.random.default_rng(seed), Image.new("L", (192, 144), 128)
+        pen, (x, y, side) = ImageDraw.Draw(image), rng.integers([0, 0, 48], [128, 80, 64]).tolist()
+        for *ends, shade in rng.integers(0, [192, 144, 192, 144, 256], (25, 5)).tolist():
+            pen.line(ends, shade, 3)
+        for ring, edge in enumerate(np.arange(4) * side / 8):
+            pen.ellipse([x + edge, y + edge, x + side - edge, y + side - edge], 255 * (ring % 2))
+        image.save(folder / f"{seed}.png")
+        labels = Labels(boxes_of(("target", x, y, x + side, y + side)), frozenset(["target"]))
+        images.append(LabelledImage(f"{seed}.png", labels, *image.size))
+    folder.with_suffix(".json").write_bytes(Coco().write(LabelSet({"target": ""}, images)))
 
 
 def boxes_of(*rows):

@@ -14,8 +14,8 @@ from boxhound.detector import groundwork
 from boxhound.detector import learner as learning
 from boxhound.detector.examples import Example
 from boxhound.detector.logistic import Lesson, fit_logistic
-from boxhound.detector.model import Model
 from boxhound.detector.refinement import fit_moves, overlaps_after
+from boxhound.detector.scoring import PretrainedModel
 from boxhound.detector.space import STEP, WIDTH, Space
 from boxhound.detector.suppression import merge, suppress
 from boxhound.detector.tiling import Grid
@@ -152,5 +152,5 @@ def test_a_saved_model_is_the_same_model(taught, project, monkeypatch):
     new_learner, labels, _ = taught
     monkeypatch.setattr(groundwork, "_ENOUGH_FOUND", 2)
     model = replace(new_learner().fit(labels, {}), tile_side=403)
-    image, again = Windows(project.pool.read([30])), Model.from_arrays(model.to_arrays())
+    image, again = Windows(project.pool.read([30])), PretrainedModel.from_arrays(model.to_arrays())
     assert len(model.jumps.words) and again.tile_side == 403 and again.detect(image, 0) == model.detect(image, 0)

@@ -11,9 +11,8 @@ from PIL import Image
 
 from boxhound.boxes import iou
 from boxhound.features import models, runtime
-from boxhound.features.encoders import ENCODERS, get_encoder
 from boxhound.features.packing import RECORD, pack, unpack
-from boxhound.features.pretrained import PretrainedEncoder
+from boxhound.features.pretrained import PretrainedEncoder, get_encoder
 from boxhound.features.words import embed_names, embed_texts, load_lexicon
 from boxhound.images import load_image
 
@@ -63,7 +62,7 @@ def test_a_named_folder_replaces_the_hub(tmp_path, monkeypatch):
         (tmp_path / model.name).mkdir()
         for file in model.files:
             (tmp_path / model.name / file).symlink_to(hf_hub_download(model.repository, file, revision=model.revision))
-    expected = get_encoder("pretrained").encode(SCENE)
+    expected = get_encoder().encode(SCENE)
     monkeypatch.setenv("BOXHOUND_MODELS", str(tmp_path))
     monkeypatch.setenv("BOXHOUND_CACHE", str(tmp_path / "cache"))
     monkeypatch.setattr(models, "_download", lambda *_: pytest.fail("it went to the hub"))
@@ -93,10 +92,9 @@ def test_a_gpu_is_used_only_if_it_starts(starts, provider, bits, monkeypatch):
     assert runtime.weight_bits() in bits
 
 
-@pytest.mark.parametrize("kind", ENCODERS)
 @pytest.mark.parametrize("pixels", [SCENE, Image.new("RGB", (1, 1)), Image.new("RGB", (3000, 2), "white")])
-def test_encoder_contract(kind, pixels):
-    features = get_encoder(kind).encode(pixels)
+def test_any_image_encodes_and_survives_packing(pixels):
+    features = get_encoder().encode(pixels)
     assert features.boxes.min() >= 0 and features.boxes.max() <= 1
     assert (features.boxes[..., 2:] >= features.boxes[..., :2]).all()
     assert np.linalg.norm(features.whole) == pytest.approx(1, abs=1e-4)
@@ -119,7 +117,7 @@ def test_a_record_is_small():
 
 @pytest.fixture(scope="module")
 def stored():
-    return unpack(pack(get_encoder("pretrained").encode(SCENE)))
+    return unpack(pack(get_encoder().encode(SCENE)))
 
 
 @settings(max_examples=12)

@@ -11,7 +11,7 @@ from support import SCENES, boxes_of, save_plain, save_scene, true_boxes
 
 from boxhound import Boxes, BoxhoundError, Project
 from boxhound.boxes import iou
-from boxhound.detector.learner import Learner
+from boxhound.detector.learner import PretrainedLearner
 from boxhound.features.pretrained import PretrainedEncoder
 from boxhound.formats.table import read_labels
 from boxhound.scenes.practice import make_scene
@@ -203,9 +203,9 @@ def test_the_curve_never_trains_on_the_checks_but_the_detector_does(project, tru
     assert project.learning_curve().points == []
     project.import_labels(truth)
     held = {image.id for image in project.store.images.all() if image.id % 5 == 0}
-    trained, fit = [], Learner.fit
+    trained, fit = [], PretrainedLearner.fit
     monkeypatch.setattr(
-        Learner, "fit", lambda self, labels, grids: trained.append(set(labels)) or fit(self, labels, grids)
+        PretrainedLearner, "fit", lambda self, labels, grids: trained.append(set(labels)) or fit(self, labels, grids)
     )
     curve = project.learning_curve()
     assert curve.held_out == len(held) and not held & set().union(*trained)

@@ -11,7 +11,9 @@ from boxhound.selection.variety import distinguish, spread
 
 
 def worth(name, scores, margins, seed=0):
-    survey = Survey(np.array(scores, "f"), np.array(margins, "f"), np.zeros(np.shape(margins)[1], int))
+    survey = Survey(
+        np.array(scores, "f"), np.array(margins, "f"), np.ones(len(scores), int), np.zeros(np.shape(margins)[1], int)
+    )
     return STRATEGIES[name].worth(survey, np.random.default_rng(seed))
 
 
@@ -34,8 +36,14 @@ def test_uncertainty_sums_doubt_and_margin_takes_the_nearest():
 def test_a_class_in_few_images_outweighs_a_crowd_of_a_common_one():
     scores = np.zeros((2, 2, 20), "f")
     scores[0, 0], scores[1, 1, 0] = 0.5, 0.5
-    survey = Survey(scores, np.zeros((2, 2), "f"), np.array([10, 0]))
+    survey = Survey(scores, np.zeros((2, 2), "f"), np.ones(2, int), np.array([10, 0]))
     assert STRATEGIES["uncertainty"].worth(survey, None).sum(axis=1).argmax() == 1
+
+
+def test_random_windows_draw_an_image_by_its_share_of_them():
+    survey, rng = Survey(None, np.zeros((2, 1), "f"), np.array([1000, 3000]), None), np.random.default_rng(0)
+    firsts = [STRATEGIES["random-windows"].worth(survey, rng).argmax() for _ in range(4000)]
+    assert np.mean(firsts) == pytest.approx(0.75, abs=0.02)
 
 
 def test_a_typical_image_comes_first_until_one_like_it_is_answered():

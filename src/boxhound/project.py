@@ -18,6 +18,7 @@ from boxhound.parallel import Progress, silent
 from boxhound.store import Store
 from boxhound.store.classes import Classes, check_description, check_name
 from boxhound.store.images import ImageRow, digest
+from boxhound.workflows.methods import DEFAULT, check_kind
 
 # Workflows are imported where they are used: most load numba and ONNX Runtime, which `status` should not wait for.
 if TYPE_CHECKING:
@@ -52,19 +53,33 @@ class Project:
         self._loops: dict[tuple[str, int], Loop] = {}
 
     @classmethod
-    def create(cls, folder: PathLike, classes: Names = (), progress: Progress = silent) -> Project:
-        """Start a project. `classes` is a name, a list of names, or a description for each name."""
+    def create(
+        cls, folder: PathLike, classes: Names = (), progress: Progress = silent, *, features: str | None = None
+    ) -> Project:
+        """Start a project. `classes` is a name, a list of names, or a description for each name.
+
+        `features` is "pretrained", the default; or "classic", "llc-pyramid" or "bof-pyramid".
+        """
         if Store.exists(Path(folder)):
             raise BoxhoundError(f"{Path(folder).resolve()} already holds a project. Use it, or name another with -p.")
-        return cls.open_or_create(folder, classes, progress)
+        return cls.open_or_create(folder, classes, progress, features=features)
 
     @classmethod
-    def open_or_create(cls, folder: PathLike, classes: Names = (), progress: Progress = silent) -> Project:
+    def open_or_create(
+        cls, folder: PathLike, classes: Names = (), progress: Progress = silent, *, features: str | None = None
+    ) -> Project:
         """Resume the project in `folder`, or start one. Classes that it lacks are added."""
         described = classes if isinstance(classes, Mapping) else dict.fromkeys(_listed(classes), "")
         described = {check_name(name): check_description(about) for name, about in described.items()}
-        Store(Path(folder), create=True).database.close()
+        kind = DEFAULT if features is None else check_kind(features)
+        Store(Path(folder), create=True, features=kind).database.close()
         project = cls(folder, progress)
+        if features is not None and kind != project.store.features:
+            project.close()
+            raise BoxhoundError(
+                f"The project in {project.folder} has {project.store.features} features. For others, start a project "
+                "in another folder with -p, and import this one's labels."
+            )
         if described and (present := project.classes.names()) and not any(map(project.classes.find, described)):
             project.close()
             raise BoxhoundError(
@@ -112,6 +127,7 @@ class Project:
         with store.database.transaction(write=False):
             tally = store.answers.tally()
             return {
+                "features": store.features,
                 "images": store.images.count(),
                 "labelled": store.answers.labelled(),
                 "skipped": len(store.answers.skipped()),
@@ -222,7 +238,7 @@ class Project:
         budget: int,
         strategy: str = "uncertainty",
         seed: int = 0,
-        batch: int = 1,
+        batch: int | None = None,
         *,
         match: Mapping[str, str] | None = None,
         start_with: int = 0,
@@ -245,7 +261,7 @@ class Project:
         budget: int,
         strategies: str | Iterable[str] = ("uncertainty", "random"),
         seeds: Iterable[int] = (0,),
-        batch: int = 1,
+        batch: int | None = None,
         *,
         match: Mapping[str, str] | None = None,
         start_with: int = 0,

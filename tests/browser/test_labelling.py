@@ -146,3 +146,20 @@ def test_every_image_is_asked_once_even_in_a_rush(site, page, project):
     assert len(seen) == len(set(seen)) == project.status()["images"]
     page.get_by_text("Revisit 1 skipped image").click()
     expect(page.locator("#image-name")).to_have_text(seen[0])
+
+
+def test_classic_features_ask_for_the_first_boxes_and_then_suggest(page, serve, classic, shapes):
+    page.goto(serve("serve", "-p", classic.folder).url)
+    expect(page.locator(".hint")).to_contain_text("first few boxes")
+    assert not page.locator(".box").count()
+    classic.simulate(shapes / "pool.json", 12, batch=12)
+
+    def suggested():
+        page.reload()
+        page.wait_for_selector(".frame img")
+        return page.locator(".box.suggested").count()
+
+    eventually(suggested)
+    expect(page.locator(".hint")).to_contain_text("Dashed boxes")
+    image = shapes / "pool" / press(page, "Enter")
+    eventually(lambda: len(classic.labels(image).boxes))

@@ -8,7 +8,7 @@ from PIL import Image, ImageDraw
 from support import SCENES, save_scene, true_boxes
 
 from boxhound import Project
-from boxhound.detector.learner import Learner
+from boxhound.detector.learner import PretrainedLearner
 from boxhound.formats.table import read_labels
 from boxhound.images import load_image
 from boxhound.scenes.practice import make_scene
@@ -79,8 +79,10 @@ def test_progress_is_measured_on_own_images_and_never_trains_on_their_twins(proj
     project.add([f"{web.url}/images/{n}.jpg" for n in range(5)])
     for path in (twin, *project.store.downloads.glob("*/*")):
         project.label(path, project.labels(check).boxes if path == twin else project.labels(twin).boxes[:0])
-    trained, fit = set(), Learner.fit
-    monkeypatch.setattr(Learner, "fit", lambda self, given, grids: trained.update(given) or fit(self, given, grids))
+    trained, fit = set(), PretrainedLearner.fit
+    monkeypatch.setattr(
+        PretrainedLearner, "fit", lambda self, given, grids: trained.update(given) or fit(self, given, grids)
+    )
     curve = project.learning_curve()
     assert curve.own_only and curve.held_out == SCENES // 5
     assert SCENES + 1 not in trained and SCENES + 5 in trained

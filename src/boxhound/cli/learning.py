@@ -30,6 +30,7 @@ def learn(
         typer.Option("--web/--no-web", help="Fetch images from the web.  [default: unless you have given your own]"),
     ] = None,
     describe: DescribeOption = None,
+    features: options.FeaturesOption = None,
     strategy: StrategyOption = "uncertainty",
     count: crawling.CountOption = None,
     sources: crawling.SourcesOption = None,
@@ -67,7 +68,7 @@ def learn(
     with (
         listen(port) as listener,
         progress_bars() as bars,
-        Project.open_or_create(project or ".", classes, bars) as made,
+        Project.open_or_create(project or ".", classes, bars, features=features) as made,
     ):
         crawling.pick_senses(made, senses, allow_private_hosts)
         plan = _plan(made, asked, web, bool(images))
@@ -130,6 +131,7 @@ def serve(
 def demo(
     auto: Annotated[bool, typer.Option("--auto", help="Answer by itself, print the learning curve and exit.")] = False,
     budget: Annotated[int, typer.Option(min=0, help="With --auto: how many images to answer.")] = 20,
+    features: options.FeaturesOption = None,
     port: PortOption = _PORT,
     browser: BrowserOption = True,
     project: ProjectOption = None,
@@ -151,7 +153,7 @@ def demo(
     with (
         tempfile.TemporaryDirectory(prefix="boxhound-demo-", ignore_cleanup_errors=True) as scratch,
         progress_bars() as bars,
-        Project.open_or_create(project or scratch, progress=bars) as made,
+        Project.open_or_create(project or scratch, progress=bars, features=features) as made,
     ):
         if auto:
             print(f'Learning "{CLASS}". AP is at IoU 0.5, on scenes outside the pool.', flush=True)

@@ -48,7 +48,17 @@ ModelsOption = Annotated[
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print the report as JSON.")]
 OutOption = Annotated[Path | None, typer.Option("--out", "-o", help="The file to write.  [default: stdout]")]
-StrategyOption = Annotated[str, typer.Option(help="How to choose images: uncertainty, margin or random.")]
+StrategyOption = Annotated[
+    str, typer.Option(help="How to choose images: uncertainty, margin, hashing, random or random-windows.")
+]
+FeaturesOption = Annotated[
+    str | None,
+    typer.Option(
+        metavar="KIND",
+        help="For a new project: pretrained; or with no download, classic, llc-pyramid or bof-pyramid."
+        "  [default: pretrained]",
+    ),
+]
 DescribeOption = Annotated[
     list[str] | None,
     typer.Option("--describe", "-d", metavar="NAME=TEXT", help='What a class looks like: "NG3=a scratch on metal".'),

@@ -14,12 +14,13 @@ from boxhound.errors import BoxhoundError
 def init(
     names: Annotated[list[str], typer.Argument(metavar="NAME...", help="What to detect.")],
     describe: DescribeOption = None,
+    features: options.FeaturesOption = None,
     project: ProjectOption = None,
 ) -> None:
     """Start an empty project."""
     from boxhound.project import Project
 
-    with Project.create(project or ".", options.described(names, describe)) as made:
+    with Project.create(project or ".", options.described(names, describe), features=features) as made:
         print(f"Started a project for {', '.join(made.classes.names())} in {made.folder}.")
     print("Next: boxhound add FOLDER, or boxhound crawl")
 

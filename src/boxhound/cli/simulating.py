@@ -23,12 +23,17 @@ def simulate(
     budget: Annotated[int, typer.Option(metavar="N", help="Stop when this many images are labelled.")],
     strategy: Annotated[
         list[str] | None,
-        typer.Option(help="uncertainty, margin or random. May repeat, with --plot.  [default: uncertainty]"),
+        typer.Option(
+            help="uncertainty, margin, hashing, random or random-windows. May repeat, with --plot."
+            "  [default: uncertainty]"
+        ),
     ] = None,
     seed: Annotated[
         list[int] | None, typer.Option(help="For the random choices. May repeat, with --plot.  [default: 0]")
     ] = None,
-    batch: Annotated[int, typer.Option(help="Answers between one training and the next.")] = 1,
+    batch: Annotated[
+        int | None, typer.Option(help="Answers between trainings.  [default: 1; up to 100 with classic features]")
+    ] = None,
     match: options.MatchOption = None,
     start_with: Annotated[int, typer.Option(metavar="N", help="First label this many images of each class.")] = 0,
     plot: Annotated[

@@ -1,4 +1,4 @@
-"""Train a model from labelled images, and again after each change, from where it left off."""
+"""Train on pretrained features from labelled images, and again after each change, from where it left off."""
 
 from collections.abc import Collection, Mapping, Sequence
 from functools import partial
@@ -14,13 +14,13 @@ from boxhound.detector.examples import RIGHT
 from boxhound.detector.groundwork import Groundwork
 from boxhound.detector.jumps import Jumps
 from boxhound.detector.logistic import PIVOT, Lesson, fit_logistic
-from boxhound.detector.metrics import Matches, match_voc
-from boxhound.detector.model import Calibration, Model, Scorer
+from boxhound.detector.model import Calibration
 from boxhound.detector.naming import Lexicon
 from boxhound.detector.refinement import Mover, fit_moves, overlaps_after
+from boxhound.detector.scoring import PretrainedModel, Scorer
 from boxhound.detector.space import STEP, WIDTH, Space
 from boxhound.detector.tiling import Grid
-from boxhound.detector.windows import Array, Reader, batches
+from boxhound.detector.windows import Array, Reader, Windows, batches
 from boxhound.parallel import parallel_map, single_threaded_blas
 
 _HARD = -4.5  # a negative above this logit is trained on, until it falls a whole unit below it
@@ -37,9 +37,6 @@ _OBJECT = 1.25  # what an object counts, against a wrong window
 _SHARPNESS = 0.8  # with which that goes to its best-scoring windows
 _MOVED = 0.7  # the share of its move that a window is judged after; on new images, moves are less exact
 
-_FOLDS = 4
-_MOST_TRIED = 200  # images, in cross-validation
-
 
 class _Active(NamedTuple):
     """The windows in training, one entry for each window and class."""
@@ -53,11 +50,11 @@ class _Active(NamedTuple):
     new: NDArray[np.bool_]
 
 
-class Learner:
+class PretrainedLearner:
     """`names` is (classes, embedding width). Images are known by the ids that `read` takes."""
 
     def __init__(self, classes: Sequence[str], names: Array, lexicon: Lexicon, space: Space, read: Reader) -> None:
-        self.changes = 0  # examples that have come or gone, in all
+        self.changes = 0
         self.provisional = False  # a name is waiting for the lexicon
         self._classes = tuple(classes)
         self._space = space
@@ -71,8 +68,7 @@ class Learner:
         self._moves = np.zeros((WIDTH, len(classes), 4), np.float32)
         self._lessons: dict[int, tuple[Lesson, NDArray[np.intp]]] = {}  # the last solved, with each window's image
 
-    def fit(self, labelled: Mapping[int, Labels], grids: Mapping[int, Grid]) -> Model:
-        """`labelled` is everything known now, oldest first, with boxes as shares of their image. It is not empty."""
+    def fit(self, labelled: Mapping[int, Labels], grids: Mapping[int, Grid]) -> PretrainedModel:
         with single_threaded_blas():
             names = self._groundwork.names(labelled, grids)
             self._names = np.stack([name.vector for name in names], axis=1)
@@ -87,24 +83,24 @@ class Learner:
             self._scale_moves()
             return self._model(self._weights)
 
-    def cross_validate(self) -> list[list[Matches]]:
-        """After `fit`: for each class, the detections on labelled images by scorers that were trained without them."""
-        images, columns = list(self._bank.examples), range(len(self._classes))
-        matches: list[list[Matches]] = [[] for _ in columns]
-        with single_threaded_blas():
-            for fold in range(min(_FOLDS, len(images))):
-                held = images[fold::_FOLDS]
-                model = self._model(np.stack(list(parallel_map(partial(self._solve, without=held), columns)), axis=1))
-                for by_class in parallel_map(partial(self._try, model), held[-_MOST_TRIED // _FOLDS :]):
-                    for column, each in by_class.items():
-                        matches[column].append(each)
-        return matches
+    def without(self, images: Collection[int]) -> PretrainedModel:
+        solved = parallel_map(partial(self._solve, without=images), range(len(self._classes)))
+        return self._model(np.stack(list(solved), axis=1))
 
-    def _try(self, model: Model, image: int) -> dict[int, Matches]:
-        example = self._bank.examples[image]
-        found, labels = model.detect(self._bank.windows([image], example.grid), 0.001), example.labels
-        classes = ((column, name) for column, name in enumerate(self._classes) if labels.complete(name))
-        return {column: match_voc(found.of(name), labels.boxes.of(name)) for column, name in classes}
+    def view(self, image: int) -> Windows:
+        return self._bank.windows([image], self._bank.examples[image].grid)
+
+    def edition(self) -> object:
+        return self._names.tobytes()
+
+    def vectors(self, image: Windows) -> Array:
+        rows = self._space.rows(image, np.arange(image.boxes.shape[1])) * np.float32(STEP)
+        name_logits = image.name_logits(image.encoded.embeddings @ self._names)[0]
+        return np.hstack([rows, name_logits, np.ones((len(rows), 1), np.float32)])
+
+    def normals(self) -> Array:
+        trust = self._weights[-1]
+        return np.vstack([self._weights[:-1], np.diag(1 + trust), -PIVOT * trust]).T
 
     def _fit_moves(self, column: int) -> None:
         """Learn to move the class's windows, and mark those that then lie on an object."""
@@ -187,6 +183,6 @@ class Learner:
     def _scorer(self, weights: Array) -> Scorer:
         return Scorer(self._names, 1 + weights[-1], self._space.linear(weights[:-1], -PIVOT * weights[-1]))
 
-    def _model(self, weights: Array) -> Model:
+    def _model(self, weights: Array) -> PretrainedModel:
         mover, plain = self._space.linear(self._moves.reshape(WIDTH, -1)), Calibration.plain(len(self._classes))
-        return Model(self._classes, self._scorer(weights), mover, self._bank.jumps, plain)
+        return PretrainedModel(self._classes, plain, self._scorer(weights), mover, self._bank.jumps)

@@ -1,58 +1,23 @@
-"""A trained detector, as plain arrays: it scores windows, moves them, and keeps the best."""
+"""A trained detector of any kind, as plain arrays. It keeps the best of its candidates, and gives them chances."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, fields, is_dataclass
-from typing import Any, get_type_hints
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field, fields, is_dataclass
+from typing import Any, Self, get_args, get_origin, get_type_hints
 
 import numpy as np
 
 from boxhound.boxes import Boxes
-from boxhound.detector.jumps import Jumps
 from boxhound.detector.suppression import merge
-from boxhound.detector.windows import REGIONS, TRAITS, Array, Windows, region_sums
+from boxhound.detector.windows import Array
 
 DEFAULT_MIN_SCORE = 0.3
-MOST_MOVE = 0.45  # of an edge, in window sizes
+
+View = Any  # one image, as the model's own kind of features gives it
 
 _ALWAYS_WEIGHED = 150  # windows for each image and class, however low they score
 _LEAST_LOGIT = -4.5
-
-
-@dataclass(frozen=True)
-class Linear:
-    """k linear functions of a window. Pooling is linear too, so they are applied to cells first and pooled after."""
-
-    embedding: Array  # (embedding width, k)
-    cell: Array  # (cell width, regions * k)
-    cell_bias: Array  # (regions * k)
-    trait: Array  # (traits, k)
-
-    def __call__(self, windows: Windows, names: Array) -> tuple[Array, Array]:
-        """The values (images, windows, k), and from the same pass each name's logit (images, windows, names)."""
-        count = self.trait.shape[1]
-        both = windows.encoded.embeddings @ np.hstack([self.embedding, names])
-        cells = np.add(windows.encoded.cells @ self.cell, self.cell_bias, order="C")
-        values = region_sums(cells.reshape(*cells.shape[:2], len(REGIONS), count), windows.local)
-        values += windows.own(both[:, :, :count])
-        return windows.by_image(values) + windows.traits() @ self.trait, windows.name_logits(both[:, :, count:])
-
-
-@dataclass(frozen=True)
-class Scorer:
-    """A window's logit for each class: the name's logit, as far as it is trusted, plus what was learned."""
-
-    names: Array  # (embedding width, classes)
-    trust: Array  # (classes)
-    learned: Linear
-
-    def __call__(self, windows: Windows) -> Array:
-        """(images, windows, classes)"""
-        return self.with_names(windows)[0]
-
-    def with_names(self, windows: Windows) -> tuple[Array, Array]:
-        values, name_logits = self.learned(windows, self.names)
-        return values + self.trust * name_logits, name_logits
 
 
 @dataclass(frozen=True)
@@ -76,35 +41,16 @@ class Calibration:
 
 
 @dataclass(frozen=True)
-class Model:
+class Model(ABC):
     classes: tuple[str, ...]
-    scorer: Scorer
-    mover: Linear  # four values for each class: how far each edge moves, in window sizes
-    jumps: Jumps
     calibration: Calibration
-    tile_side: int = 0  # in pixels, if large images are to be tiled
+    tile_side: int = field(default=0, kw_only=True)  # in pixels, if large images are to be tiled
 
-    @classmethod
-    def from_names(cls, classes: tuple[str, ...], names: Array, cell_width: int) -> Model:
-        """The detector before any answer. `names` is (classes, embedding width)."""
+    @abstractmethod
+    def candidates(self, image: View) -> tuple[Array, Array]:
+        """Boxes (classes, windows, 4) as shares of the image, and their logits (classes, windows)."""
 
-        def nothing(k: int) -> Linear:
-            shapes = (names.shape[1], k), (cell_width, len(REGIONS) * k), len(REGIONS) * k, (TRAITS, k)
-            return Linear(*(np.zeros(shape, np.float32) for shape in shapes))
-
-        count = len(classes)
-        scorer = Scorer(names.T, np.ones(count, np.float32), nothing(count))
-        return cls(classes, scorer, nothing(4 * count), Jumps.none(), Calibration.plain(count))
-
-    def candidates(self, image: Windows) -> tuple[Array, Array]:
-        """One image's moved boxes (classes, windows, 4) and their logits (classes, windows)."""
-        windows = image if image.jumps is not None else self.jumps.added_to(image)
-        boxes = windows.boxes[0]
-        moves = self.mover(windows, self.scorer.names[:, :0])[0][0].reshape(len(boxes), -1, 4)
-        moved = boxes + moves.swapaxes(0, 1).clip(-MOST_MOVE, MOST_MOVE) * np.tile(boxes[:, 2:] - boxes[:, :2], 2)
-        return np.ascontiguousarray(moved.clip(0, 1)), np.ascontiguousarray(self.scorer(windows)[0].T)
-
-    def detect(self, image: Windows, min_score: float | None = None) -> Boxes:
+    def detect(self, image: View, min_score: float | None = None) -> Boxes:
         """One image's objects, best first. Without `min_score`, each class has its own."""
         edges, labels, scores = [], [], []
         for column, (name, boxes, logits) in enumerate(zip(self.classes, *self.candidates(image), strict=True)):
@@ -121,19 +67,24 @@ class Model:
         return _flattened(self, "")
 
     @classmethod
-    def from_arrays(cls, arrays: dict[str, np.ndarray]) -> Model:
-        plain = {"classes": tuple(arrays["classes"].tolist()), "tile_side": int(arrays["tile_side"])}
-        return _assembled(cls, "", arrays | plain)
+    def from_arrays(cls, arrays: dict[str, np.ndarray]) -> Self:
+        return _assembled(cls, "", arrays)
 
 
 def _flattened(part: Any, path: str) -> dict[str, np.ndarray]:
-    if not is_dataclass(part):
+    if isinstance(part, tuple):
+        inner = dict(enumerate(part))
+    elif is_dataclass(part):
+        inner = {each.name: getattr(part, each.name) for each in fields(part)}  # type: ignore[misc]
+    else:
         return {path[1:]: np.asarray(part)}
-    inner = (_flattened(getattr(part, each.name), f"{path}.{each.name}") for each in fields(part))
-    return {key: value for arrays in inner for key, value in arrays.items()}
+    return {key: value for name, each in inner.items() for key, value in _flattened(each, f"{path}.{name}").items()}
 
 
-def _assembled(kind: Any, path: str, arrays: dict[str, Any]) -> Any:
-    if not isinstance(kind, type) or not is_dataclass(kind):
-        return arrays[path[1:]]
-    return kind(**{name: _assembled(inner, f"{path}.{name}", arrays) for name, inner in get_type_hints(kind).items()})
+def _assembled(kind: Any, path: str, arrays: dict[str, np.ndarray]) -> Any:
+    if get_origin(kind) is tuple:  # it has an item for each class
+        count = sum(key.startswith("classes.") for key in arrays)
+        return tuple(_assembled(get_args(kind)[0], f"{path}.{at}", arrays) for at in range(count))
+    if isinstance(kind, type) and is_dataclass(kind):
+        return kind(**{name: _assembled(each, f"{path}.{name}", arrays) for name, each in get_type_hints(kind).items()})
+    return arrays[path[1:]].item() if kind in (bool, int, float, str) else arrays[path[1:]]

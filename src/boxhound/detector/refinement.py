@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy.linalg import lapack
 
 from boxhound.boxes import Floats, area
-from boxhound.detector.model import MOST_MOVE
+from boxhound.detector.scoring import MOST_MOVE
 from boxhound.detector.space import STEP
 from boxhound.detector.windows import Array
 

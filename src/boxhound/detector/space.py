@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from boxhound.detector.model import Linear
+from boxhound.detector.scoring import Linear
 from boxhound.detector.windows import REGIONS, TRAITS, Array, Windows, region_means
 
 _EMBEDDING_AXES, _EMBEDDING_SPREAD = 256, 3.4

@@ -37,14 +37,17 @@ def merge(boxes: Array, logits: Array, least_logit: float) -> tuple[Array, Array
 
 def best_scores(boxes: Array, logits: Array, least_logit: float, count: int) -> Array:
     """From (images, windows, classes), the `count` best scores that stay, or zeros: (images, classes, count)."""
-    return -np.sort(-_scores(boxes, logits.swapaxes(1, 2), least_logit))[:, :, :count]
+    scores = _scores(boxes, logits.swapaxes(1, 2), least_logit)
+    if scores.shape[2] < count:
+        scores = np.pad(scores, [(0, 0), (0, 0), (0, count)])
+    return -np.sort(-scores)[:, :, :count]
 
 
 def _scores(boxes: Array, logits: Array, least_logit: float) -> Array:
-    """Each window's score after suppression, or 0: (images, classes, windows)."""
+    """Each window's score after suppression, or 0: (images, classes, windows). A logit of -inf is no window."""
     # Even a class that the model is blind to keeps its best window, so that images can be ranked. The sorting stays
     # out here, because numba takes seconds to compile it.
-    places = np.flatnonzero(logits >= np.minimum(logits.max(axis=2, keepdims=True), least_logit))
+    places = np.flatnonzero(logits >= np.minimum(logits.max(axis=2, keepdims=True), least_logit).clip(-1e30))
     values = logits.ravel()[places]
     order = np.lexsort((-values, places // logits.shape[2]))
     chances = 1 / (1 + np.exp(-values[order].astype(np.float64).clip(-60)))

@@ -1,9 +1,11 @@
 """The default encoder: OWL-ViT's windows and DINOv2's grid."""
 
+import threading
 from functools import partial
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image
 
 from boxhound.features import runtime
@@ -14,8 +16,6 @@ from boxhound.parallel import Progress, silent
 
 class PretrainedEncoder:
     """Safe to call from many threads at once."""
-
-    least_side = WINDOW_PIXELS
 
     def __init__(self, progress: Progress = silent) -> None:
         bits = runtime.weight_bits()
@@ -41,6 +41,23 @@ class PretrainedEncoder:
             cells=tokens[None, 1:],
             whole=tokens[:1] / np.linalg.norm(tokens[0]),
         )
+
+    def encode_part(self, pixels: Image.Image, frame: NDArray[np.float32]) -> Features:
+        """`frame` is x1, y1, x2, y2 as shares of the image."""
+        edges = frame.astype(float).clip(0, 1) * np.tile(pixels.size, 2)
+        return self.encode(pixels.resize((WINDOW_PIXELS, WINDOW_PIXELS), box=tuple(edges.tolist())))
+
+
+_started: list[PretrainedEncoder] = []
+_lock = threading.Lock()
+
+
+def get_encoder(progress: Progress = silent) -> PretrainedEncoder:
+    """The process's only one."""
+    with _lock:
+        if not _started:
+            _started.append(PretrainedEncoder(progress))
+        return _started[0]
 
 
 def _build(tower: str, bits: int, folder: Path) -> bytes:

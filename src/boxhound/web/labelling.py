@@ -14,7 +14,7 @@ from boxhound.web.shapes import DrawnBox, Json, boxes_json, class_ids, image_jso
 from boxhound.workflows.crawler import Crawler
 from boxhound.workflows.live import LiveLoop
 from boxhound.workflows.loop import Turn
-from boxhound.workflows.suggestions import clickable, suggest
+from boxhound.workflows.suggestions import clickable, suggest, unlearned
 
 
 class Answer(BaseModel):
@@ -43,6 +43,7 @@ def routes(live: LiveLoop, crawler: Crawler) -> APIRouter:
         return image_json(image) | {
             "credit": credit and asdict(credit),
             "classes": class_ids(turn, turn.known.names),
+            "unlearned": class_ids(turn, unlearned(live.pool, turn)),
             "answered": class_ids(turn, known.answered),
             "crowded": class_ids(turn, known.crowded),
             "boxes": boxes_json(turn, known.boxes) + boxes_json(turn, suggested, scored=True),

@@ -10,11 +10,10 @@ import numpy as np
 
 from boxhound.boxes import Labels
 from boxhound.detector.estimate import CONFIDENCE, LEAST_IMAGES, Estimate, estimate, trend
-from boxhound.detector.learner import Learner
+from boxhound.detector.learning import Learner
 from boxhound.detector.metrics import Matches, Ranking, match_voc
 from boxhound.detector.model import Model
 from boxhound.detector.tiling import WHOLE, Grid
-from boxhound.detector.windows import Windows
 from boxhound.parallel import parallel_map
 from boxhound.workflows.checks import checks, sides
 from boxhound.workflows.pool import Pool
@@ -110,7 +109,7 @@ class CurveMaker:
         if (kept := self._models.get(len(labels))) and kept[0] == labels:
             return kept
         if not labels:
-            return labels, self._trainer.name_only(known)
+            return labels, self._trainer.untrained(known)
         self._learner = self._learner or self._trainer.new_learner(known, self._grids)
         return labels, self._learner.fit(labels, self._grids)
 
@@ -118,8 +117,7 @@ class CurveMaker:
         unknown = Matches(np.zeros(0), np.zeros(0, bool), 0)
 
         def match(image: int) -> list[Matches]:
-            grid = self._grids.get(image, WHOLE)
-            found = model.detect(Windows(self._trainer.pool.read([image], grid), grid), 0.001)
+            found = model.detect(self._trainer.pool.view(image, self._grids.get(image, WHOLE)), 0.001)
             given = held[image]
             return [match_voc(found.of(n), given.boxes.of(n)) if given.complete(n) else unknown for n in model.classes]
 

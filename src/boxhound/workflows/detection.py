@@ -10,13 +10,12 @@ from pathlib import Path
 from boxhound.boxes import Boxes
 from boxhound.detector.model import Model
 from boxhound.detector.tiling import grid_for
-from boxhound.detector.windows import Windows
+from boxhound.detector.windows import Array
 from boxhound.errors import BoxhoundError, UnreadableImageError
-from boxhound.features.encoders import encode_part, get_encoder
-from boxhound.features.layout import Features, joined
 from boxhound.formats.pictures import draw_boxes
 from boxhound.images import ImageSource, Picture, find_images, load_image, relative_names
 from boxhound.parallel import Progress, parallel_map, silent
+from boxhound.workflows.methods import get_method
 
 
 @dataclass(frozen=True)
@@ -35,7 +34,7 @@ class Detector:
 
     def __init__(self, model: Model, features: str) -> None:
         self._model = model
-        self._features = features
+        self._method = get_method(features)
 
     @property
     def classes(self) -> list[str]:
@@ -67,19 +66,19 @@ class Detector:
         min_score: float | None = None,
         draw: str | os.PathLike[str] | None = None,
         progress: Progress = silent,
-        watch: Callable[[Path, Picture, Features], None] = lambda *_: None,
+        watch: Callable[[Path, Picture, Array], None] = lambda *_: None,
     ) -> Iterator[Detection]:
         """Files and folders, in order and on all cores. `draw` names a folder for copies with the boxes on."""
         least, files = _checked(min_score), find_images(paths)
         drawings = _drawing_paths(files, Path(draw)) if draw else {}
-        get_encoder(self._features, progress)
+        self._method.load((), progress)
 
         def detect(path: Path) -> Detection:
             try:
-                picture, features, boxes = self._detect(path, least)
+                picture, whole, boxes = self._detect(path, least)
             except UnreadableImageError as error:
                 return Detection(path, error=str(error))
-            watch(path, picture, features)
+            watch(path, picture, whole)
             if draw:
                 pixels = picture.pixels
                 shown = boxes.scaled(pixels.width / picture.width, pixels.height / picture.height)
@@ -94,13 +93,11 @@ class Detector:
 
         return results()
 
-    def _detect(self, image: ImageSource, least: float | None) -> tuple[Picture, Features, Boxes]:
-        encoder, side = get_encoder(self._features), self._model.tile_side
-        picture = load_image(image, None if side else encoder.least_side)  # tiles need every pixel
-        grid, whole = grid_for(picture.width, picture.height, side), encoder.encode(picture.pixels)
-        tiles = (encode_part(encoder, picture.pixels, frame) for frame in grid.frames[1:])
-        found = self._model.detect(Windows(joined([whole, *tiles]), grid), least)
-        return picture, whole, found.scaled(picture.width, picture.height)
+    def _detect(self, image: ImageSource, least: float | None) -> tuple[Picture, Array, Boxes]:
+        side = self._model.tile_side
+        picture = load_image(image, None if side else self._method.least_side)  # tiles need every pixel
+        view, whole = self._method.fresh(picture.pixels, grid_for(picture.width, picture.height, side))
+        return picture, whole, self._model.detect(view, least).scaled(picture.width, picture.height)
 
 
 def _checked(min_score: float | None) -> float | None:

@@ -10,7 +10,6 @@ from typing import Any
 from boxhound.boxes import Boxes, Floats
 from boxhound.detector.metrics import Matches, Ranking, coco_average_precisions, match_voc
 from boxhound.errors import BoxhoundError
-from boxhound.features.layout import Features
 from boxhound.formats.pictures import plot_precision
 from boxhound.formats.table import read_labels
 from boxhound.images import Picture, find_images
@@ -54,8 +53,8 @@ def evaluate(
     unseen: dict[str, list[Matches]] = {name: [] for name in detector.classes}
     trained, seen, count = Copies(store, among=store.answers.labels()), set(), 0
 
-    def watch(path: Path, picture: Picture, features: Features) -> None:
-        if trained.matches(features.whole[0], fingerprint(picture)):
+    def watch(path: Path, picture: Picture, whole: Floats) -> None:
+        if trained.matches(whole, fingerprint(picture)):
             seen.add(path)
 
     for found in detector.detect_files(entries, min_score=0, progress=progress, watch=watch):

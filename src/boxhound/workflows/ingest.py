@@ -11,7 +11,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from boxhound.errors import BoxhoundError, UnreadableImageError
-from boxhound.features.encoders import get_encoder
 from boxhound.files import plain_name, write_file
 from boxhound.images import SUFFIXES, find_images, load_image, read_bytes
 from boxhound.outcomes import Outcome
@@ -79,7 +78,7 @@ def add_files(pool: Pool, files: Iterable[Path], progress: Progress = silent, re
 
     # Labelling starts on the first few, which in name order would all be of one scene.
     random.Random(0).shuffle(waiting)
-    get_encoder(pool.store.features, progress)
+    pool.method.load((), progress)
     intake = _Intake(pool)
     progress("Encoding", 0, len(waiting))
     with closing(parallel_map(intake.prepare, waiting)) as prepared:

@@ -12,8 +12,6 @@ from pathlib import Path
 from time import perf_counter
 
 from boxhound.errors import BoxhoundError, StorageError
-from boxhound.features.encoders import get_encoder
-from boxhound.features.words import embed_names
 from boxhound.parallel import Progress, silent
 from boxhound.store import Store
 from boxhound.store.images import ImageRow
@@ -103,9 +101,7 @@ class LiveLoop:
 
     def load_models(self) -> None:
         """Fetch and start the networks. Called before starting, a failure is raised, and not only shown."""
-        get_encoder(self.store.features, self._progress)
-        if classes := self.store.classes.all():
-            embed_names([each.prompt for each in classes], self._progress)
+        self.pool.method.load(self.store.classes.all(), self._progress)
 
     def add(self, files: Iterable[Path]) -> None:
         with self._changed:

@@ -1,28 +1,27 @@
 """One turn of active learning: retrain, score the pool, and rank it."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, cached_property, partial
+from functools import cache, cached_property
 
 import numpy as np
 
 from boxhound.boxes import Floats
 from boxhound.detector.model import Model
-from boxhound.detector.suppression import best_scores
 from boxhound.detector.tiling import Grid
-from boxhound.detector.windows import Array, Windows, batches
+from boxhound.detector.windows import Array
 from boxhound.errors import BoxhoundError
-from boxhound.parallel import Progress, parallel_map, silent
+from boxhound.parallel import Progress, silent
 from boxhound.selection.queue import Queue
 from boxhound.selection.strategies import Survey, get_strategy
 from boxhound.selection.variety import REMEMBERED, distinguish, spread
 from boxhound.store.images import ImageRow
 from boxhound.workflows.checks import CHECK_EVERY, checks
 from boxhound.workflows.pool import Pool
+from boxhound.workflows.scanning import Hashed, Scan, scan
 from boxhound.workflows.training import Knowledge, Trainer
 
-_DISTINCT_WINDOWS = 20
-_LEAST_LOGIT = -3.0
+_GLANCED = 32  # images, of a pool that is slow to score, when only the suggestions need their scores
 
 
 @dataclass(frozen=True)
@@ -33,12 +32,12 @@ class Turn:
     images: dict[int, ImageRow]
     model: Model
     queue: Queue
-    top_scores: Array  # (images in the queue, classes): each one's highest
+    top_scores: Array  # (images in the queue, classes): each one's highest, or NaN if it was not scored
 
     @cached_property
     def best_scores(self) -> Array:
         """For each class, the highest in the pool."""
-        return self.top_scores.max(axis=0, initial=0)
+        return np.nanmax(self.top_scores, axis=0, initial=0)
 
     def order(self, taken: Collection[int] = (), barred: Collection[int] = ()) -> Iterator[ImageRow]:
         return (self.images[image] for image in self.queue.order(taken, barred))
@@ -59,7 +58,8 @@ class Loop:
         self._progress, self._live = progress, live
         self._last: Turn | None = None
         self._grids: dict[int, Grid] = {}
-        self._scans: dict[int, tuple[Array, Array, Array]] = {}
+        self._scans: dict[int, Scan] = {}
+        self._hashed = Hashed(pool, seed, progress)
         self._look = cache(lambda image: pool.read([image]).whole.copy())
 
     def turn(self) -> Turn:
@@ -76,9 +76,8 @@ class Loop:
             model, self._scans = self.trainer.train(known), {}
 
         done = {image for image, labels in known.labels.items() if len(labels.answered) == len(known.classes)}
-        new = batches(sorted((images.keys() - self._scans.keys() | retiled) - done), self._grids, 16)
-        for (ids, _), scans in zip(new, parallel_map(partial(self._scan, model), new), strict=True):
-            self._scans.update(zip(ids, zip(*scans, strict=True), strict=True))
+        self._scans = {image: found for image, found in self._scans.items() if image not in retiled}
+        self._scan(model, sorted(images.keys() - done), len(done))
         self._last = self._rank(known, images, model, done)
         return self._last
 
@@ -89,33 +88,46 @@ class Loop:
             self._last = turn = replace(turn, model=self.trainer.finish(turn.known, turn.model))
         return turn
 
-    def _scan(self, model: Model, batch: tuple[list[int], Grid]) -> tuple[Array, Array, Array]:
-        """Jumping windows are left out: they would double the time, and seldom change which images are in doubt."""
-        features = self.pool.read(*batch)
-        windows = Windows(features, batch[1])
-        logits = model.scorer(windows)
-        scores = best_scores(windows.boxes, logits, _LEAST_LOGIT, _DISTINCT_WINDOWS)
-        return scores, np.abs(logits).min(axis=1), features.whole[:: len(batch[1].frames)]
+    def _scan(self, model: Model, ids: list[int], labelled: int) -> None:
+        """Score those of the images that the strategy needs, unless this model has."""
+        only, most = None, self.pool.method.ranked(labelled)
+        if self._strategy.reads == "hashes" and (learner := self.trainer.learner):
+            only = self._hashed.shortlist(learner, ids, self._grids)
+            ids, self._scans = list(only), {}
+        elif most is not None:
+            draws = self._draws(ids, labelled, 1)
+            ids = np.take(ids, draws.argsort()[: _GLANCED if self._strategy.reads == "nothing" else most]).tolist()
+        new = set(ids) - self._scans.keys()
+        for done, (image, found) in enumerate(scan(self.pool, model, new, self._grids, only), 1):
+            self._scans[image] = found
+            if most is not None:  # it is slow, and the live loop stops only at a step of progress
+                self._progress("Ranking", done, len(new))
+
+    def _draws(self, ids: Sequence[int] | np.ndarray, *salt: int) -> Floats:
+        """One for each id, so that they hold as the pool grows."""
+        places = np.asarray(ids, np.intp)
+        return np.random.default_rng([self.seed, *salt]).random(places.max(initial=0) + 1)[places]
 
     def _rank(self, known: Knowledge, images: dict[int, ImageRow], model: Model, done: set[int]) -> Turn:
-        ids, count = np.array(sorted(self._scans), np.intp), len(known.classes)
-        worth: Floats = np.zeros(0)
-        looks, top = None, np.zeros((0, count), np.float32)
-        if len(ids):
-            scores, margins, whole = map(np.array, zip(*map(self._scans.__getitem__, ids.tolist()), strict=True))
-            survey = Survey(scores, margins, np.array([known.holding[name] for name in known.names]))
+        ids, scanned = np.array(sorted(images.keys() - done), np.intp), sorted(self._scans)
+        rows, top = np.searchsorted(ids, scanned), np.full((len(ids), len(known.classes)), np.nan, np.float32)
+        # Images that are not scored, or that the model is blind to, come last and in random order.
+        worth, looks = 1e-30 * self._draws(ids, len(done), 2), None
+        if scanned:
+            scores, margins, windows, whole = map(np.array, zip(*map(self._scans.__getitem__, scanned), strict=True))
+            survey = Survey(scores, margins, windows, np.array([known.holding[name] for name in known.names]))
             by_class = self._strategy.worth(survey, np.random.default_rng([self.seed, len(done)])).copy()
-            for row in np.flatnonzero(np.isin(ids, list(known.labels))):
-                by_class[row] *= [name not in known.labels[ids[row]].answered for name in known.names]
-            worth, top = by_class.sum(axis=1), scores[:, :, 0]
+            for row in np.flatnonzero(np.isin(scanned, list(known.labels))):
+                by_class[row] *= [name not in known.labels[scanned[row]].answered for name in known.names]
+            gains, top[rows] = by_class.sum(axis=1), scores[:, :, 0]
             if self._strategy.varied:
                 latest = [image for image in known.labels if image in done][-REMEMBERED:]
-                looks, answered = np.split(distinguish(np.vstack([whole, *map(self._look, latest)])), [len(ids)])
-                worth = spread(worth, looks, answered)
+                own, answered = np.split(distinguish(np.vstack([whole, *map(self._look, latest)])), [len(rows)])
+                looks = np.zeros((len(ids), own.shape[1]), np.float32)
+                gains, looks[rows] = spread(gains, own, answered), own
+            worth[rows] += gains
 
-        # One draw for each id, so that the order of checks holds as the pool grows.
-        draws = np.random.default_rng(self.seed).random(ids.max(initial=0) + 1)[ids]
         held = checks(images.values()).ids
-        check_order = np.where([image in held for image in ids.tolist()], draws, np.nan)
+        check_order = np.where([image in held for image in ids.tolist()], self._draws(ids), np.nan)
         queue = Queue(ids, worth, looks, check_order, CHECK_EVERY, len(done), len(done & held))
         return Turn(known, images, model, queue, top)

@@ -1,16 +1,15 @@
 """The features of a project's images: writing them, and reading them in batches."""
 
 from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from boxhound.detector.model import View
 from boxhound.detector.tiling import WHOLE, Grid, grid_for
-from boxhound.detector.windows import Windows
 from boxhound.errors import UnreadableImageError
-from boxhound.features import packing
-from boxhound.features.encoders import encode_part, get_encoder
-from boxhound.features.layout import Features
 from boxhound.images import Picture, load_image
 from boxhound.parallel import Progress, parallel_map, silent
 from boxhound.store import Store
@@ -18,43 +17,48 @@ from boxhound.store.images import ImageRow
 from boxhound.store.records import Records
 from boxhound.store.tiles import Tiles
 from boxhound.workflows.copies import Copies
+from boxhound.workflows.methods import get_method
 
 TILING = "Encoding tiles"
-
-_LAYOUT = 1  # raise it when the encoder's outputs, the packing or the tiles change; projects then encode again
 
 
 class Pool:
     def __init__(self, store: Store) -> None:
         self.store = store
+        self.method = get_method(store.features)
         self.copies = Copies(store)
         self.tiled = 0  # images, by this object
-        self._records = Records(store.cache(f"{store.features}-{_LAYOUT}.features"), packing.RECORD.itemsize)
+        self._records = Records(self.cache(".features"), self.method.record.itemsize)
         self._by_grid: dict[Grid, Tiles] = {}
         self._untileable: set[int] = set()
+
+    def cache(self, suffix: str) -> Path:
+        return self.store.cache(self.method.name + suffix)
 
     def has(self, image: ImageRow) -> bool:
         return self._records.has(image)
 
     def encode(self, content: bytes, progress: Progress = silent) -> tuple[Picture, NDArray[np.void]]:
-        encoder = get_encoder(self.store.features, progress)
-        picture = load_image(content, encoder.least_side)
-        return picture, packing.pack(encoder.encode(picture.pixels))
+        self.method.load((), progress)
+        picture = load_image(content, self.method.least_side)
+        return picture, self.method.encode(picture.pixels)
 
     def write(self, image: ImageRow, record: NDArray[np.void]) -> None:
         self._records.write(image, record)
 
-    def read(self, ids: Sequence[int], grid: Grid = WHOLE) -> Features:
+    def read(self, ids: Sequence[int], grid: Grid = WHOLE) -> Any:
         """Each image's views, one image after another."""
         content = self._records.read(ids)
         if grid != WHOLE:
             content = np.hstack([content, self._tiles(grid).read(ids)])
-        return packing.unpack(content.view(packing.RECORD).reshape(-1))
+        return self.method.unpack(content.view(self.method.record).reshape(-1))
 
-    def windows(self, image: ImageRow, tile_side: int) -> Windows:
+    def view(self, image: int, grid: Grid = WHOLE) -> View:
+        return self.method.stored(self, image, grid)
+
+    def windows(self, image: ImageRow, tile_side: int) -> View:
         """With its tiles, if it has them yet."""
-        grid = self.grids([image], tile_side).get(image.id, WHOLE)
-        return Windows(self.read([image.id], grid), grid)
+        return self.view(image.id, self.grids([image], tile_side).get(image.id, WHOLE))
 
     def grids(self, images: Iterable[ImageRow], tile_side: int) -> dict[int, Grid]:
         """Of those images that need tiles and have them."""
@@ -77,15 +81,16 @@ class Pool:
             progress(TILING, len(waiting), len(waiting))
 
     def _tile(self, image: ImageRow, grid: Grid, progress: Progress) -> None:
-        encoder, pixels = get_encoder(self.store.features, progress), load_image(self.store.images.read(image)).pixels
-        records = parallel_map(lambda frame: packing.pack(encode_part(encoder, pixels, frame)), grid.frames[1:])
+        self.method.load((), progress)
+        pixels = load_image(self.store.images.read(image)).pixels
+        records = parallel_map(lambda frame: self.method.encode(pixels, frame), grid.frames[1:])
         self._tiles(grid).write(image, np.concatenate(list(records)))
         self.tiled += 1
 
     def _tiles(self, grid: Grid) -> Tiles:
         if grid not in self._by_grid:
-            folder = self.store.cache(f"{self.store.features}-{_LAYOUT}-tiles") / f"{grid.columns}x{grid.rows}"
-            self._by_grid.setdefault(grid, Tiles(folder, packing.RECORD.itemsize * grid.columns * grid.rows))
+            folder = self.cache("-tiles") / f"{grid.columns}x{grid.rows}"
+            self._by_grid.setdefault(grid, Tiles(folder, self.method.record.itemsize * grid.columns * grid.rows))
         return self._by_grid[grid]
 
 

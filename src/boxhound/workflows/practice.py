@@ -6,9 +6,8 @@ from pathlib import Path
 
 from boxhound.boxes import Labels
 from boxhound.detector.metrics import Ranking, match_voc
-from boxhound.detector.windows import Windows
+from boxhound.detector.tiling import WHOLE
 from boxhound.errors import BoxhoundError
-from boxhound.features.encoders import get_encoder
 from boxhound.files import write_file
 from boxhound.formats.coco import Coco
 from boxhound.formats.label_set import LabelledImage, LabelSet
@@ -49,14 +48,14 @@ def teach_itself(loop: Loop, budget: int, show: Callable[[int, float], None], pr
     add_files(loop.pool, gather(loop.pool, [folder]), progress)
     scenes = [make_scene(10**6 + seed) for seed in range(_UNSEEN_SCENES)]
     unseen = []
-    for features in parallel_map(get_encoder(store.features, progress).encode, [scene for scene, _ in scenes]):
-        unseen.append(features)
+    for view, _ in parallel_map(lambda scene: loop.pool.method.fresh(scene[0], WHOLE), scenes):
+        unseen.append(view)
         progress("Encoding scenes to test on", len(unseen), len(scenes))
 
     def watch(turn: Turn, _: object) -> None:
         count = turn.queue.asked
-        if count in (0, 1, 2, budget) or count % 5 == 0:
-            found = (turn.model.detect(Windows(features), 0).of(CLASS).scaled(WIDTH, HEIGHT) for features in unseen)
+        if count in (0, 1, 2, budget) or count % 5 == 0 or loop.pool.method.round(count) > 1:
+            found = parallel_map(lambda view: turn.model.detect(view, 0).of(CLASS).scaled(WIDTH, HEIGHT), unseen)
             ranking = Ranking([match_voc(boxes, truth) for boxes, (_, truth) in zip(found, scenes, strict=True)])
             show(count, 100 * ranking.average_precision())
 

@@ -9,7 +9,7 @@ from scipy.special import expit
 from boxhound.boxes import Box, Labels, covered, iou
 from boxhound.detector.model import Model
 from boxhound.detector.tiling import Grid
-from boxhound.detector.windows import Array, Windows, batches
+from boxhound.detector.windows import Array, batches
 from boxhound.parallel import parallel_map
 from boxhound.workflows.pool import Pool
 
@@ -27,15 +27,15 @@ def doubts(pool: Pool, model: Model, labels: dict[int, Labels]) -> dict[int, Dou
     """The strongest doubt about each image. Boxes are shares of the image."""
 
     def compare(batch: tuple[list[int], Grid]) -> dict[int, tuple[list[Box], list[Box]]]:
-        windows = Windows(pool.read(*batch), batch[1])
-        scores = expit(model.scorer(windows)) * (windows.boxes[:, :, 2:3] > 0)
+        windows, logits, _ = pool.method.score(pool, model, batch)
+        scores = expit(logits) * (windows[:, :, 2:3] > 0)
         return {
-            i: _compare(labels[i], model.classes, *rest)
-            for i, *rest in zip(batch[0], windows.boxes, scores, strict=True)
+            i: _compare(labels[i], model.classes, *rest) for i, *rest in zip(batch[0], windows, scores, strict=True)
         }
 
     grids = pool.grids(pool.store.images.all(), model.tile_side) if model.tile_side else {}
-    compared = {image: both for batch in parallel_map(compare, batches(labels, grids)) for image, both in batch.items()}
+    some = batches(labels, grids, pool.method.views_at_once)
+    compared = {image: both for batch in parallel_map(compare, some) for image, both in batch.items()}
     drawn = [box for _, boxes in compared.values() for box in boxes]
     total = Counter(box.label for box in drawn)
     found = Counter(box.label for box in drawn if box.score >= _FOUND)

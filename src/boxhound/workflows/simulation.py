@@ -12,7 +12,7 @@ from boxhound.boxes import Labels
 from boxhound.detector.effort import Effort
 from boxhound.errors import BoxhoundError
 from boxhound.formats.table import read_labels
-from boxhound.parallel import Progress, silent
+from boxhound.parallel import Progress, parallel_map, silent
 from boxhound.store import Store
 from boxhound.workflows.loop import Loop, Turn
 from boxhound.workflows.suggestions import suggest
@@ -25,13 +25,13 @@ class Script:
 
     truth: Path
     budget: int
-    batch: int = 1
+    batch: int | None = None  # answers between trainings; by default, what suits the features
     aliases: Mapping[str, str] = field(default_factory=dict)  # the file's name for a class
     start_with: int = 0  # images of each class, as a person would bring examples
     crowd: tuple[int, float] | None = None  # a number of made-up workers, and the share of them that is careless
 
     def __post_init__(self) -> None:
-        if self.budget < 0 or self.start_with < 0 or self.batch < 1:
+        if self.budget < 0 or self.start_with < 0 or (self.batch is not None and self.batch < 1):
             raise BoxhoundError("The budget and the images to start with must be 0 or more, and the batch 1 or more.")
 
     def answers(self, store: Store) -> tuple[dict[int, Labels], Problems]:
@@ -77,13 +77,17 @@ def simulate(
             yield from crowd_turns(loop, turn, answers, script.budget, *script.crowd)
             return
         unanswerable = turn.images.keys() - answers.keys()
-        while some := list(islice(turn.queue.order(barred=unanswerable), _room(turn, script, script.batch))):
+        while True:
+            size = _room(turn, script, script.batch or loop.pool.method.round(turn.queue.asked))
+            if not (some := list(islice(turn.queue.order(barred=unanswerable), size))):
+                return
             yield _answer(loop, turn, answers, some)
 
+    def corrections(image: int) -> Effort:
+        return Effort.of(suggest(loop.pool, turn, turn.images[image], Labels()), answers[image].boxes)
+
     for after, took in turns():
-        for image in [] if script.crowd else _newly_labelled(turn, after):
-            row = turn.images[image]
-            effort += Effort.of(suggest(loop.pool, turn, row, Labels()), answers[image].boxes)
+        effort = sum(parallel_map(corrections, [] if script.crowd else _newly_labelled(turn, after)), effort)
         turn = loop.finish()
         seconds.append(took)
         progress("Simulating", turn.queue.asked, script.budget)

@@ -1,40 +1,28 @@
 """Keep a model in step with a project's classes and answers."""
 
-from __future__ import annotations
-
 import math
-import zipfile
 from collections import Counter
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
-from typing import TYPE_CHECKING
-
-import numpy as np
+from functools import cached_property
 
 from boxhound.boxes import Labels
+from boxhound.detector.learning import Learner, cross_validate
 from boxhound.detector.model import Calibration, Model
-from boxhound.detector.space import Space
 from boxhound.detector.steps import first_few
-from boxhound.detector.tiling import WHOLE, Grid, choose_tile_side
-from boxhound.detector.windows import Array
+from boxhound.detector.tiling import Grid, choose_tile_side
 from boxhound.errors import BoxhoundError
-from boxhound.features.layout import CELL_WIDTH, WINDOW_WIDTH
-from boxhound.features.words import embed_names, lexicon_if_ready, load_lexicon
-from boxhound.files import replacing
-from boxhound.parallel import Progress, parallel_map, silent
+from boxhound.parallel import Progress, silent
 from boxhound.store import Store
+from boxhound.store.arrays import load_arrays, save_arrays
 from boxhound.store.classes import Class
 from boxhound.store.images import ImageRow
 from boxhound.workflows.ingest import restore
+from boxhound.workflows.methods import get_method
+from boxhound.workflows.methods.base import SAMPLED_TILED, Job
 from boxhound.workflows.pool import Pool
 
-if TYPE_CHECKING:
-    from boxhound.detector.learner import Learner
-
-_MODEL_FILE = "detector-2.npz"
-_SPACE_IMAGES, _SPACE_TILED = 48, 8
+_MODEL_FILE = "detector-3.npz"
 _TILING_COUNTS = (1, 2, 4, 8, 16, 24, 32, 48, 64, 96, 128, 256, 512)  # of images with boxes
 _STALE = 0.2  # of the labelled images
 
@@ -71,11 +59,8 @@ def stamp(store: Store) -> str:
 
 def saved_model(store: Store) -> Model | None:
     """The last model trained, if it is whole and nothing has changed since."""
-    damaged = (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile)
-    with suppress(*damaged), store.cache(_MODEL_FILE).open("rb") as file, np.load(file) as arrays:
-        if arrays["stamp"] == stamp(store):
-            return Model.from_arrays(dict(arrays))
-    return None
+    arrays = load_arrays(store.cache(_MODEL_FILE))
+    return get_method(store.features).model.from_arrays(arrays) if arrays.get("stamp") == stamp(store) else None
 
 
 class Trainer:
@@ -91,6 +76,11 @@ class Trainer:
         self._learner: tuple[object, Learner] | None = None
         self._calibration: tuple[tuple[Class, ...], Calibration] | None = None
         self._calibrated_at = -math.inf  # the learner's count of changes
+
+    @property
+    def learner(self) -> Learner | None:
+        """The one that trained the last model, if any did."""
+        return self._learner and self._learner[1]
 
     def refresh(self) -> Knowledge:
         """Catch up with the project."""
@@ -113,7 +103,7 @@ class Trainer:
         for number, given in labels.items():
             image = self.images[number]
             known.labels[number] = replace(given, boxes=given.boxes.scaled(1 / image.width, 1 / image.height))
-        return replace(known, tile_side=self._tile_side(labels))
+        return replace(known, tile_side=self._tile_side(labels) if self.pool.method.tiles else 0)
 
     def grids(self, known: Knowledge) -> dict[int, Grid]:
         """Of the labelled images that are tiled."""
@@ -125,7 +115,8 @@ class Trainer:
     def train(self, known: Knowledge) -> Model:
         """Train on everything, warm-started where possible. The result is saved, unless `finish` is due."""
         if not known.labels:
-            return self._save(known, self.name_only(known))
+            self._learner = None
+            return self._save(known, self.untrained(known))
         grids = self.grids(known)
         if self._learner is None or self._learner[0] != self.setting(known, grids):
             self._learner, self._calibrated_at = (self.setting(known, grids), self.new_learner(known, grids)), -math.inf
@@ -146,33 +137,23 @@ class Trainer:
         if not self._learner or self.finished(known):
             return model
         targets = [Target(each.measure, each.target) if each.measure else None for each in known.classes]
-        self._calibration = known.classes, calibrate(self._learner[1].cross_validate(), targets)
+        self._calibration = (
+            known.classes,
+            calibrate(cross_validate(self._learner[1], known.labels, known.names), targets),
+        )
         self._calibrated_at = self._learner[1].changes
         return self._save(known, replace(model, calibration=self._calibration[1]))
 
     def setting(self, known: Knowledge, grids: Mapping[int, Grid]) -> object:
         """A learner serves while this stays the same: until the classes change, the pool doubles or tiles come in."""
-        return known.classes, len(self.images).bit_length(), min(len(grids), _SPACE_TILED).bit_length()
+        return known.classes, len(self.images).bit_length(), min(len(grids), SAMPLED_TILED).bit_length()
 
-    def name_only(self, known: Knowledge) -> Model:
-        return Model.from_names(known.names, self._names(known), CELL_WIDTH)
+    def untrained(self, known: Knowledge) -> Model:
+        return self.pool.method.untrained(known.classes, self._progress)
 
     def new_learner(self, known: Knowledge, grids: Mapping[int, Grid]) -> Learner:
-        from boxhound.detector.learner import Learner  # its solver is slow to import, and `detect` seldom needs it
-
-        def sample(view: tuple[int, Grid]) -> tuple[Array, Array]:
-            features = self.pool.read([view[0]], view[1])
-            every = step * math.ceil(len(features.boxes) / 5)
-            pairs = (features.embeddings, WINDOW_WIDTH), (features.cells, CELL_WIDTH)
-            whole = [(vectors @ np.eye(width, dtype=np.float32)).reshape(-1, width) for vectors, width in pairs]
-            return whole[0][::every].copy(), whole[1][::every].copy()
-
-        some = [(image, WHOLE) for image in list(self.images)[:: math.ceil(len(self.images) / _SPACE_IMAGES)]]
-        some += list(grids.items())[:_SPACE_TILED]
-        step = 1 if len(some) < 16 else 5
-        space = Space.fit(*map(np.concatenate, zip(*parallel_map(sample, some), strict=True)))
-        lexicon = lexicon_if_ready if self._live else partial(load_lexicon, self._progress)
-        return Learner(known.names, self._names(known), lexicon, space, self.pool.read)
+        job = Job(known.classes, list(self.images), grids, self._live, self._progress)
+        return self.pool.method.learner(self.pool, job)
 
     def _tile_side(self, labels: Mapping[int, Labels]) -> int:
         """From boxes in pixels. It follows them in steps, since every change means encoding again."""
@@ -184,9 +165,5 @@ class Trainer:
         partly_tiled = self.pool.untiled(map(self.images.__getitem__, known.labels), model.tile_side)
         provisional = known.labels and self._learner and self._learner[1].provisional
         if not (partly_tiled or provisional or self.pool.store.is_draft):
-            with replacing(self.pool.store.cache(_MODEL_FILE)) as scratch:
-                np.savez(scratch, allow_pickle=False, stamp=known.stamp, **model.to_arrays())
+            save_arrays(self.pool.store.cache(_MODEL_FILE), model.to_arrays() | {"stamp": known.stamp})
         return model
-
-    def _names(self, known: Knowledge) -> Array:
-        return embed_names([each.prompt for each in known.classes], self._progress)

@@ -21,7 +21,7 @@ def measure_yields(store: Store, turn: Turn, queries: Mapping[int, Sequence[Quer
     for column, each in enumerate(turn.known.classes):
         scores = turn.top_scores[:, column]
         # Scores from a name alone can all be low, so they are taken against the pool's best.
-        sure = float(np.clip(_SHARE_OF_BEST * scores.max(initial=0), *_SURE))
+        sure = float(np.clip(_SHARE_OF_BEST * turn.best_scores[column], *_SURE))
 
         for query in queries.get(each.id, ()):
             hits = total = 0.0
@@ -31,7 +31,7 @@ def measure_yields(store: Store, turn: Turn, queries: Mapping[int, Sequence[Quer
                 elif (given := turn.known.labels.get(image)) and each.name in given.answered:
                     hits += _ANSWER_WEIGHT * (len(given.boxes.of(each.name)) > 0 or each.name in given.crowded)
                     total += _ANSWER_WEIGHT
-                elif image in rows:
+                elif image in rows and not np.isnan(scores[rows[image]]):
                     hits += min(1, float(scores[rows[image]]) / sure)
                     total += 1
             yields[each.id, query.words] = Yield(hits, total - hits)

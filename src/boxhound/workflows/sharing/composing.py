@@ -61,7 +61,7 @@ class Composer:
         """With the places where an object is plausible. Any thread may call it, to have them ready."""
         if not (known := self._known.get(key := (image.id, turn.known.classes))):
             found = turn.model.detect(self._pool.windows(image, turn.model.tile_side), 0)
-            boxes = worth_showing(turn, found, Labels())[:_MOST_SUGGESTED]
+            boxes = worth_showing(self._pool, turn, found, Labels())[:_MOST_SUGGESTED]
             known = boxes, found.xyxy[found.scores >= _PLAUSIBLE][: 10 + 2 * len(boxes)]
             if len(self._known) >= _MOST_KEPT:
                 self._known = {}

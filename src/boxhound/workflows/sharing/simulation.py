@@ -38,11 +38,12 @@ def crowd_turns(
                 store.classes.names_by_id(),
             )
             ids, idle = {each.name: each.id for each in turn.known.classes}, 0
-            while turn.queue.asked < budget and idle < 2:
+            labelled, unlearned = turn.queue.asked, False
+            while labelled < budget and idle < 2:
                 idle += 1
                 for at in rng.permutation(size):
                     worker, person = crowd[at]
-                    may_open = turn.queue.asked + len(desk.consensus.waiting) < budget
+                    may_open = labelled + len(desk.consensus.waiting) < budget
                     if isinstance(task := desk.next_task(worker, invitation, turn, may_open), str):
                         continue
                     image, _, suggested, _ = task.showings[0]
@@ -52,8 +53,12 @@ def crowd_turns(
                     desk.submit(worker, invitation, task.token, lambda task: [answer])  # noqa: B023 (called at once)
                     idle, start = 0, perf_counter()
                     if desk.review():
-                        yield (turn := loop.turn()), perf_counter() - start
-                if idle and desk.review():
+                        labelled = sum(len(given.answered) == len(ids) for given in store.answers.labels().values())
+                        left = min(budget - turn.queue.asked, loop.pool.method.round(turn.queue.asked))
+                        if not (unlearned := left > 1 and labelled < turn.queue.asked + left):
+                            yield (turn := loop.turn()), perf_counter() - start
+                if idle and (desk.review() or unlearned):
                     yield (turn := loop.turn()), 0
+                    labelled, unlearned = turn.queue.asked, False
         finally:
             store.people.revoke(invitation.id)

@@ -95,7 +95,9 @@ export function prompt({ sheet, tool, points }) {
       ? `Click the top, bottom, leftmost and rightmost points: ${points.length} of 4.`
       : answered
         ? "Answered before. Save to keep your changes."
-        : "Click an object, or drag around it. Dashed boxes are suggestions.";
+        : task.unlearned?.length
+          ? "Drag around each one. Suggestions begin once a class has its first few boxes."
+          : "Click an object, or drag around it. Dashed boxes are suggestions.";
   return [
     h("strong", {}, `Box every ${things}`),
     h("span", { class: "muted hint" }, hint),

@@ -1,0 +1,163 @@
+"""Sparse max pooling over thousands of windows.
+
+A loop over windows would read the image's codes again for each. Here the loop is over words, and each mark is held
+against hundreds of regions at once, a byte for each, which the processor's vector units do in a few steps.
+"""
+
+from typing import Any, NamedTuple
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+from boxhound.boxes import Floats
+from boxhound.detector.classic.layout import Layout
+from boxhound.detector.classic.vocabulary import Codes
+from boxhound.detector.windows import Array
+
+_BLOCK = 256  # regions
+
+
+class Row(NamedTuple):
+    """One window's vector. A region's entries lie from its start to the next one's, and are to be scaled."""
+
+    words: NDArray[np.uint16]
+    values: NDArray[np.integer]
+    starts: NDArray[np.intp]
+    scales: Array
+
+
+def project(
+    codes: Codes,
+    layout: Layout,
+    windows: Floats,
+    weights: Array,
+    outputs: NDArray[np.uint8] | None = None,
+    count: int = 1,
+) -> Array:
+    """(count, windows): the windows' vectors times (regions, words) `weights`, without ever making the vectors.
+
+    `outputs` says, for each weight, which of `count` sums it goes to.
+    """
+    marks, pooled = _source(codes, layout)
+    sums, squares = np.empty((len(layout), len(windows), count), np.float32), []
+    for at, regions in enumerate(layout.regions(windows)):
+        distinct, places = _arranged(regions)
+        out = np.zeros((len(distinct), count + 1, _BLOCK), np.float32)
+        _project(marks, distinct, pooled, weights[at], None if outputs is None else outputs[at], out)
+        found = out[places // _BLOCK, :, places % _BLOCK]
+        sums[at] = found[:, :-1]
+        squares.append(found[:, -1])
+    return np.einsum("rwo,rw->ow", sums, layout.scales(np.stack(squares)))
+
+
+def rows(codes: Codes, layout: Layout, windows: Floats) -> list[Row]:
+    marks, pooled = _source(codes, layout)
+    found, step = [], _BLOCK // len(layout)
+    for first in range(0, len(windows), step):
+        regions = layout.regions(windows[first : first + step]).swapaxes(0, 1).reshape(-1, 4)
+        words, values, starts, squares = _collect(marks, _blocks(regions)[0], pooled, len(regions))
+        for at, scales in enumerate(layout.scales(squares.reshape(-1, len(layout)).T).T):
+            own = starts[at * len(layout) :][: len(layout) + 1]
+            found.append(
+                Row(words[own[0] : own[-1]].copy(), values[own[0] : own[-1]].copy(), own - own[0], scales.copy())
+            )
+    return found
+
+
+def _source(codes: Codes, layout: Layout) -> tuple[NDArray[np.void], NDArray[np.integer]]:
+    """The marks to pool, and room to pool one word in. Its type tells the kernels whether to count."""
+    return (
+        (codes.nearest, np.zeros(_BLOCK, np.uint16)) if layout.counted else (codes.weighted, np.zeros(_BLOCK, np.uint8))
+    )
+
+
+def _arranged(regions: NDArray[np.uint8]) -> tuple[NDArray[np.uint8], NDArray[np.intp]]:
+    """Blocks of the distinct regions, and where each region went. Neighbours share a block, so it skips most marks."""
+    keys, places = np.unique(np.ascontiguousarray(regions).view(np.uint32).ravel(), return_inverse=True)
+    distinct = keys.view(np.uint8).reshape(-1, 4)
+    edges = np.hstack([distinct[:, :2], distinct[:, :2].astype(int) + distinct[:, 2:]])
+
+    def ordered(some: NDArray[np.intp]) -> NDArray[np.intp]:
+        if len(some) <= _BLOCK:
+            return some
+        some = some[np.argsort(edges[some, edges[some].var(axis=0).argmax()])]
+        half = -(-len(some) // _BLOCK) // 2 * _BLOCK
+        return np.concatenate([ordered(some[:half]), ordered(some[half:])])
+
+    order = ordered(np.arange(len(distinct)))
+    return _blocks(distinct[order]), np.argsort(order)[places]
+
+
+def _blocks(regions: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """(blocks, 4, regions in each), filled up with the last."""
+    filled = regions[np.arange(len(regions) + -len(regions) % _BLOCK).clip(max=len(regions) - 1)]
+    return np.ascontiguousarray(filled.reshape(-1, _BLOCK, 4).swapaxes(1, 2))
+
+
+@numba.njit(inline="always")
+def _pool(mark: Any, regions: Any, pooled: Any) -> None:
+    x, y, value = mark.x, mark.y, mark.value
+    for at in range(_BLOCK):
+        inside = (np.uint8(x - regions[0, at]) < regions[2, at]) & (np.uint8(y - regions[1, at]) < regions[3, at])
+        if pooled.itemsize == 2:
+            pooled[at] += inside
+        else:
+            pooled[at] = max(pooled[at], value if inside else np.uint8(0))
+
+
+@numba.njit(cache=True, nogil=True, fastmath=True)
+def _project(marks: Any, blocks: Any, room: Any, weights: Any, outputs: Any, out: Any) -> None:
+    """`out` is (blocks, outputs and then the squared length, regions in each)."""
+    near, pooled = np.empty(len(marks) + 1, np.uint32), np.zeros(_BLOCK, room.dtype)
+    for block in range(len(blocks)):
+        regions, squares = blocks[block], out[block, -1]
+        columns, lines = np.zeros(256, np.uint8), np.zeros(256, np.uint8)
+        for place in range(256):
+            for at in range(_BLOCK):
+                columns[place] |= np.uint8(place - regions[0, at]) < regions[2, at]
+                lines[place] |= np.uint8(place - regions[1, at]) < regions[3, at]
+        count = np.uint64(0)
+        for index in range(len(marks)):
+            near[count] = index
+            count += np.uint64(columns[marks[index].x] & lines[marks[index].y])
+        for index in range(np.int64(count)):
+            mark = marks[near[index]]
+            _pool(mark, regions, pooled)
+            if index + 1 == count or marks[near[index + 1]].word != mark.word:
+                weight, output = weights[mark.word], 0 if outputs is None else outputs[mark.word]
+                for at in range(_BLOCK):
+                    value = np.float32(pooled[at])
+                    out[block, output, at] += weight * value
+                    squares[at] += value * value
+                    pooled[at] = 0
+
+
+@numba.njit(cache=True, nogil=True)
+def _collect(marks: Any, regions: Any, room: Any, count: int) -> tuple[Any, Any, Any, Any]:
+    """The words and values of the first `count` regions, one after another; their starts; and their squared lengths."""
+    present, words = np.empty(len(marks), np.uint16), 0
+    for index in range(len(marks)):
+        present[words] = marks[index].word
+        words += index + 1 == len(marks) or marks[index + 1].word != marks[index].word
+    table, word = np.zeros((words, _BLOCK), room.dtype), 0
+    for mark in marks:
+        word += mark.word != present[word]
+        _pool(mark, regions, table[word])
+    starts, squares = np.zeros(count + 1, np.int64), np.zeros(count, np.float32)
+    kept, values = np.empty((count, words + 1), np.uint16), np.empty((count, words + 1), room.dtype)
+    for first in range(0, words, 64):  # a few lines of the table at a time, which stay in cache
+        for at in range(count):
+            end, square = starts[at + 1], 0
+            for word in range(first, min(first + 64, words)):
+                value = table[word, at]
+                kept[at, end], values[at, end] = present[word], value
+                end += value > 0
+                square += int(value) ** 2
+            starts[at + 1], squares[at] = end, squares[at] + square
+    kept_flat, values_flat = kept.ravel(), values.ravel()
+    for at in range(count):
+        for entry in range(starts[at + 1]):
+            kept_flat[starts[at] + entry], values_flat[starts[at] + entry] = kept[at, entry], values[at, entry]
+        starts[at + 1] += starts[at]
+    return kept_flat, values_flat, starts, squares
