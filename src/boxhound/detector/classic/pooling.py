@@ -16,6 +16,7 @@ from boxhound.detector.classic.vocabulary import Codes
 from boxhound.detector.windows import Array
 
 _BLOCK = 256  # regions
+_WORDS = 64  # pooled before they are weighed; stopping after each would cost a wrongly guessed branch
 
 
 class Row(NamedTuple):
@@ -43,11 +44,11 @@ def project(
     sums, squares = np.empty((len(layout), len(windows), count), np.float32), []
     for at, regions in enumerate(layout.regions(windows)):
         distinct, places = _arranged(regions)
-        out = np.zeros((len(distinct), count + 1, _BLOCK), np.float32)
+        out = np.empty((len(distinct), count + 1, _BLOCK), np.float32)
         _project(marks, distinct, pooled, weights[at], None if outputs is None else outputs[at], out)
         found = out[places // _BLOCK, :, places % _BLOCK]
-        sums[at] = found[:, :-1]
-        squares.append(found[:, -1])
+        sums[at] = found[:, 1:]
+        squares.append(found[:, 0])
     return np.einsum("rwo,rw->ow", sums, layout.scales(np.stack(squares)))
 
 
@@ -96,22 +97,26 @@ def _blocks(regions: NDArray[np.uint8]) -> NDArray[np.uint8]:
 
 
 @numba.njit(inline="always")
-def _pool(mark: Any, regions: Any, pooled: Any) -> None:
-    x, y, value = mark.x, mark.y, mark.value
+def _pool(mark: Any, regions: Any, table: Any, row: int, first: bool) -> None:
+    """The `first` mark of a word replaces what its row held."""
+    x, y, value, kept = mark.x, mark.y, mark.value, table.dtype.type(first - 1)
     for at in range(_BLOCK):
         inside = (np.uint8(x - regions[0, at]) < regions[2, at]) & (np.uint8(y - regions[1, at]) < regions[3, at])
-        if pooled.itemsize == 2:
-            pooled[at] += inside
+        if table.itemsize == 2:
+            table[row, at] = (table[row, at] & kept) + inside
         else:
-            pooled[at] = max(pooled[at], value if inside else np.uint8(0))
+            table[row, at] = max(np.uint8(table[row, at] & kept), value if inside else np.uint8(0))
 
 
 @numba.njit(cache=True, nogil=True, fastmath=True)
 def _project(marks: Any, blocks: Any, room: Any, weights: Any, outputs: Any, out: Any) -> None:
-    """`out` is (blocks, outputs and then the squared length, regions in each)."""
-    near, pooled = np.empty(len(marks) + 1, np.uint32), np.zeros(_BLOCK, room.dtype)
+    """`out` is (blocks, the squared length and then the outputs, regions in each)."""
+    near, table = np.empty(len(marks) + 1, np.uint32), np.zeros((_WORDS, _BLOCK), room.dtype)
+    words = np.zeros(_WORDS, np.uint16)
+    # Copies, which the compiler knows to overlap nothing.
+    regions, sums = np.empty((4, _BLOCK), np.uint8), np.empty((out.shape[1], _BLOCK), np.float32)
     for block in range(len(blocks)):
-        regions, squares = blocks[block], out[block, -1]
+        regions[:], sums[:] = blocks[block], 0
         columns, lines = np.zeros(256, np.uint8), np.zeros(256, np.uint8)
         for place in range(256):
             for at in range(_BLOCK):
@@ -121,16 +126,37 @@ def _project(marks: Any, blocks: Any, room: Any, weights: Any, outputs: Any, out
         for index in range(len(marks)):
             near[count] = index
             count += np.uint64(columns[marks[index].x] & lines[marks[index].y])
+        row, last = -1, -1
         for index in range(np.int64(count)):
             mark = marks[near[index]]
-            _pool(mark, regions, pooled)
-            if index + 1 == count or marks[near[index + 1]].word != mark.word:
-                weight, output = weights[mark.word], 0 if outputs is None else outputs[mark.word]
-                for at in range(_BLOCK):
-                    value = np.float32(pooled[at])
-                    out[block, output, at] += weight * value
-                    squares[at] += value * value
-                    pooled[at] = 0
+            first = mark.word != last
+            row, last = row + first, np.int64(mark.word)
+            if row == _WORDS:
+                _weigh(table, words, weights, outputs, sums)
+                row = 0
+            words[np.uint64(row)] = mark.word
+            _pool(mark, regions, table, np.uint64(row), first)
+        table[row + 1 :] = 0
+        _weigh(table, words, weights, outputs, sums)
+        out[block] = sums
+
+
+@numba.njit(inline="always", fastmath=True)
+def _weigh(table: Any, words: Any, weights: Any, outputs: Any, sums: Any) -> None:
+    """Four words at a time, which saves most of the trips to memory."""
+    for row in range(0, _WORDS, 4):
+        a, b, c, d = weights[words[row]], weights[words[row + 1]], weights[words[row + 2]], weights[words[row + 3]]
+        for at in range(_BLOCK):
+            p, q = np.float32(table[row, at]), np.float32(table[row + 1, at])
+            r, s = np.float32(table[row + 2, at]), np.float32(table[row + 3, at])
+            sums[0, at] += p * p + q * q + r * r + s * s
+            if outputs is None:
+                sums[1, at] += a * p + b * q + c * r + d * s
+    if outputs is not None:
+        for row in range(_WORDS):
+            weight, into = weights[words[row]], sums[1 + outputs[words[row]]]
+            for at in range(_BLOCK):
+                into[at] += weight * np.float32(table[row, at])
 
 
 @numba.njit(cache=True, nogil=True)
@@ -143,7 +169,7 @@ def _collect(marks: Any, regions: Any, room: Any, count: int) -> tuple[Any, Any,
     table, word = np.zeros((words, _BLOCK), room.dtype), 0
     for mark in marks:
         word += mark.word != present[word]
-        _pool(mark, regions, table[word])
+        _pool(mark, regions, table, word, False)
     starts, squares = np.zeros(count + 1, np.int64), np.zeros(count, np.float32)
     kept, values = np.empty((count, words + 1), np.uint16), np.empty((count, words + 1), room.dtype)
     for first in range(0, words, 64):  # a few lines of the table at a time, which stay in cache
