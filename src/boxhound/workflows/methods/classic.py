@@ -21,7 +21,7 @@ from boxhound.workflows.methods.base import Batch, Job, Method, Scored, Shortlis
 from boxhound.workflows.methods.coding import code, kept_codes, vocabulary_for
 
 _LARGEST_ROUND = 100
-_RANKED_AT_FIRST, _RANKED_PER_ANSWER, _MOST_RANKED = 100, 5, 500
+_RANKED_AT_FIRST, _RANKED_PER_ANSWER, _MOST_RANKED = 100, 10, 1000
 
 
 class Classic(Method):
