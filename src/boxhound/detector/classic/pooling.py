@@ -15,7 +15,7 @@ from boxhound.detector.classic.layout import Layout
 from boxhound.detector.classic.vocabulary import Codes
 from boxhound.detector.windows import Array
 
-_BLOCK = 256  # regions
+_BLOCK = 512  # regions
 _WORDS = 64  # pooled before they are weighed; stopping after each would cost a wrongly guessed branch
 
 
@@ -96,16 +96,29 @@ def _blocks(regions: NDArray[np.uint8]) -> NDArray[np.uint8]:
     return np.ascontiguousarray(filled.reshape(-1, _BLOCK, 4).swapaxes(1, 2))
 
 
+@numba.njit(cache=True, nogil=True)
+def _cover(regions: Any, covers: Any, touched: Any) -> None:
+    """For each column and each line, all ones for the regions that it runs through; and whether there are any."""
+    for axis in range(2):
+        first, count = regions[axis], regions[axis + 2]
+        for place in range(256):
+            cover, some = covers[axis, place], np.uint8(0)
+            for at in range(_BLOCK):
+                cover[at] = 255 if np.uint8(place - first[at]) < count[at] else 0
+                some = np.uint8(some | cover[at])
+            touched[axis, place] = some > 0
+
+
 @numba.njit(inline="always")
-def _pool(mark: Any, regions: Any, table: Any, row: int, first: bool) -> None:
+def _pool(mark: Any, covers: Any, table: Any, row: int, first: bool) -> None:
     """The `first` mark of a word replaces what its row held."""
     x, y, value, kept = mark.x, mark.y, mark.value, table.dtype.type(first - 1)
     for at in range(_BLOCK):
-        inside = (np.uint8(x - regions[0, at]) < regions[2, at]) & (np.uint8(y - regions[1, at]) < regions[3, at])
+        inside = np.uint8(covers[0, x, at] & covers[1, y, at])
         if table.itemsize == 2:
-            table[row, at] = (table[row, at] & kept) + inside
+            table[row, at] = (table[row, at] & kept) + (inside & 1)
         else:
-            table[row, at] = max(np.uint8(table[row, at] & kept), value if inside else np.uint8(0))
+            table[row, at] = max(np.uint8(table[row, at] & kept), np.uint8(inside & value))
 
 
 @numba.njit(cache=True, nogil=True, fastmath=True)
@@ -113,19 +126,15 @@ def _project(marks: Any, blocks: Any, room: Any, weights: Any, outputs: Any, out
     """`out` is (blocks, the squared length and then the outputs, regions in each)."""
     near, table = np.empty(len(marks) + 1, np.uint32), np.zeros((_WORDS, _BLOCK), room.dtype)
     words = np.zeros(_WORDS, np.uint16)
-    # Copies, which the compiler knows to overlap nothing.
-    regions, sums = np.empty((4, _BLOCK), np.uint8), np.empty((out.shape[1], _BLOCK), np.float32)
+    covers, touched = np.empty((2, 256, _BLOCK), np.uint8), np.empty((2, 256), np.uint8)
+    sums = np.empty((out.shape[1], _BLOCK), np.float32)  # a copy, which the compiler knows to overlap nothing
     for block in range(len(blocks)):
-        regions[:], sums[:] = blocks[block], 0
-        columns, lines = np.zeros(256, np.uint8), np.zeros(256, np.uint8)
-        for place in range(256):
-            for at in range(_BLOCK):
-                columns[place] |= np.uint8(place - regions[0, at]) < regions[2, at]
-                lines[place] |= np.uint8(place - regions[1, at]) < regions[3, at]
+        _cover(blocks[block], covers, touched)
+        sums[:] = 0
         count = np.uint64(0)
         for index in range(len(marks)):
             near[count] = index
-            count += np.uint64(columns[marks[index].x] & lines[marks[index].y])
+            count += np.uint64(touched[0, marks[index].x] & touched[1, marks[index].y])
         row, last = -1, -1
         for index in range(np.int64(count)):
             mark = marks[near[index]]
@@ -135,7 +144,7 @@ def _project(marks: Any, blocks: Any, room: Any, weights: Any, outputs: Any, out
                 _weigh(table, words, weights, outputs, sums)
                 row = 0
             words[np.uint64(row)] = mark.word
-            _pool(mark, regions, table, np.uint64(row), first)
+            _pool(mark, covers, table, np.uint64(row), first)
         table[row + 1 :] = 0
         _weigh(table, words, weights, outputs, sums)
         out[block] = sums
@@ -167,9 +176,11 @@ def _collect(marks: Any, regions: Any, room: Any, count: int) -> tuple[Any, Any,
         present[words] = marks[index].word
         words += index + 1 == len(marks) or marks[index + 1].word != marks[index].word
     table, word = np.zeros((words, _BLOCK), room.dtype), 0
+    covers = np.empty((2, 256, _BLOCK), np.uint8)
+    _cover(regions, covers, np.empty((2, 256), np.uint8))
     for mark in marks:
         word += mark.word != present[word]
-        _pool(mark, regions, table, word, False)
+        _pool(mark, covers, table, word, False)
     starts, squares = np.zeros(count + 1, np.int64), np.zeros(count, np.float32)
     kept, values = np.empty((count, words + 1), np.uint16), np.empty((count, words + 1), room.dtype)
     for first in range(0, words, 64):  # a few lines of the table at a time, which stay in cache

@@ -23,7 +23,10 @@ _GROWTH = 1.5  # of the images with the class, at which its windows and parts ar
 _FIRST_ROUND, _ROUND = 8, 100  # images
 _MOST_OBJECTS = 1000
 _MOST_EMPTY = 600  # images without the class; and as many with it
-_MOST_NEGATIVES = 6000
+_ENOUGH_NEGATIVES, _MOST_NEGATIVES = 2000, 6000
+
+# A few images give too few negatives at one go, so they are mined again while this share passes for objects.
+_MOST_PASSES, _SETTLED = 4, 0.15
 
 
 @dataclass(eq=False)
@@ -65,7 +68,10 @@ class Teacher:
         some = {
             image for kind in (True, False) for image in [i for i in usable if (i in holding) == kind][:_MOST_EMPTY]
         }
-        self._mine_in_rounds([image for image in usable if image in some], progress)
+        for _ in range(1 if before else _MOST_PASSES):
+            errors = self._mine_in_rounds([image for image in usable if image in some], progress)
+            if errors < _SETTLED or sum(each.sign < 0 for each in self._examples) >= _ENOUGH_NEGATIVES:
+                break
         self._forget_rows()
 
     def without(self, images: Collection[int]) -> Finder:
@@ -101,21 +107,21 @@ class Teacher:
             for side in (False, True):
                 self._examples += [_Example(image, side, box, 1) for box in self._objects(image, side)[1]]
 
-    def _mine_in_rounds(self, images: list[int], progress: Progress) -> None:
-        """Each round's negatives are those that the model so far scores highest."""
+    def _mine_in_rounds(self, images: list[int], progress: Progress) -> float:
+        """Add the negatives that the model so far scores highest. Returns the last round's share of false alarms."""
         done, size = 0, _ROUND if len(self.finder.weights) else _FIRST_ROUND
         while True:
-            for found in parallel_map(self._mine, images[done : done + size]):
-                self._examples += found
+            mined = [each for found in parallel_map(self._mine, images[done : done + size]) for each in found]
+            self._examples += [example for example, _ in mined]
             self.finder = self._solved(self._examples)
             negatives = sorted((each for each in self._examples if each.sign < 0), key=lambda each: -each.dual)
             self._examples = [each for each in self._examples if each.sign > 0] + negatives[:_MOST_NEGATIVES]
             done, size = min(done + size, len(images)), min(2 * size, _ROUND)
             progress(f"Training {self._name}", done, len(images))
             if done == len(images):
-                return
+                return sum(logit > 0 for _, logit in mined) / max(1, len(mined))
 
-    def _mine(self, image: int) -> list[_Example]:
+    def _mine(self, image: int) -> list[tuple[_Example, float]]:
         codes = self._read(image, False)
         windows = self.finder.jumps.windows(codes, image)
         if not len(windows):  # the only image with the class
@@ -127,7 +133,10 @@ class Teacher:
             logits = self.finder.logits(codes, windows)
         else:
             logits = np.random.default_rng(image).standard_normal(len(windows), np.float32)
-        return [_Example(image, False, box, -1) for box in windows[_best_distinct(windows, logits)]]
+        return [
+            (_Example(image, False, windows[at].copy(), -1), float(logits[at]))
+            for at in _best_distinct(windows, logits)
+        ]
 
     def _solved(self, examples: list[_Example]) -> Finder:
         lacking: dict[tuple[int, bool], list[_Example]] = {}
