@@ -136,8 +136,12 @@ def test_negatives_are_few_and_clear_of_objects_and_come_only_from_complete_answ
     teacher = Teacher("a", None, WORDS, read)
     teacher.fit(labels | {5: Labels()}, silent)
     negatives = [each for each in teacher._examples if each.sign < 0]
-    assert sorted(each.image for each in negatives) == [1] * 10 + [2] * 10 + [3] * 10
+    counts = np.bincount([each.image for each in negatives])[1:].tolist()
+    assert counts in ([10 * passes] * 3 for passes in (2, 3, 4))  # the first ten are random, so they settle nothing
     assert iou(np.array([e.box for e in negatives if e.image < 3]), boxes.xyxy * [60, 40, 60, 40]).max() < 0.2
+
+    teacher.fit(labels | {6: labels[3]}, silent)
+    assert sum(each.image == 6 for each in teacher._examples) == 10
 
     teacher.fit({image: labels[image] for image in (1, 2, 4)}, silent)
     assert {each.image for each in teacher._examples} == {1, 2, 4} and teacher.renewals == 1
