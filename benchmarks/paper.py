@@ -32,7 +32,7 @@ STRATEGIES = {"margin": "active", "random": "passive"}
 START, ROUND = 20, 100
 
 DIFFERENCES = """Differences from the paper's set-up:
-- The pool has 2,000 images against 5,011, and the test 1,000 of VOC's validation images against its 4,952 test images.
+- The pool has 2,000 images against 5,011, and the test 1,000 against 4,952. Both come from VOC's train and val splits.
 - Negatives come from at most 600 images without the class. Positives are mirrored too.
 - Parts are learned from the boxes, as one set. The paper borrows two sets from another detector.
 - Votes for nearly the same jumping window are joined, and the windows on an object vote on its final box.
