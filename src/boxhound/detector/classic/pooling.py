@@ -139,7 +139,7 @@ def _project(marks: Any, blocks: Any, room: Any, weights: Any, outputs: Any, out
         for index in range(np.int64(count)):
             mark = marks[near[index]]
             first = mark.word != last
-            row, last = row + first, np.int64(mark.word)
+            row, last = row + first, int(mark.word)
             if row == _WORDS:
                 _weigh(table, words, weights, outputs, sums)
                 row = 0
