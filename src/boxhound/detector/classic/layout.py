@@ -67,5 +67,5 @@ class Layout:
 
     def scales(self, squares: Array) -> Array:
         """From each region's squared length (regions, windows), the factors that normalise it."""
-        lengths = np.sqrt(squares if self.context else squares.mean(axis=0, keepdims=True) + 0 * squares)
+        lengths = np.sqrt(squares if self.context else np.broadcast_to(squares.mean(axis=0), squares.shape))
         return np.divide(1, lengths, out=np.zeros_like(lengths), where=lengths > 0)

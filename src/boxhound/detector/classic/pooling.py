@@ -40,12 +40,12 @@ def project(
 
     `outputs` says, for each weight, which of `count` sums it goes to.
     """
-    marks, pooled = _source(codes, layout)
+    marks, kind = _source(codes, layout)
     sums, squares = np.empty((len(layout), len(windows), count), np.float32), []
     for at, regions in enumerate(layout.regions(windows)):
         distinct, places = _arranged(regions)
         out = np.empty((len(distinct), count + 1, _BLOCK), np.float32)
-        _project(marks, distinct, pooled, weights[at], None if outputs is None else outputs[at], out)
+        _project(marks, distinct, kind, weights[at], None if outputs is None else outputs[at], out)
         found = out[places // _BLOCK, :, places % _BLOCK]
         sums[at] = found[:, 1:]
         squares.append(found[:, 0])
@@ -53,11 +53,11 @@ def project(
 
 
 def rows(codes: Codes, layout: Layout, windows: Floats) -> list[Row]:
-    marks, pooled = _source(codes, layout)
+    marks, kind = _source(codes, layout)
     found, step = [], _BLOCK // len(layout)
     for first in range(0, len(windows), step):
         regions = layout.regions(windows[first : first + step]).swapaxes(0, 1).reshape(-1, 4)
-        words, values, starts, squares = _collect(marks, _blocks(regions)[0], pooled, len(regions))
+        words, values, starts, squares = _collect(marks, _blocks(regions)[0], kind, len(regions))
         for at, scales in enumerate(layout.scales(squares.reshape(-1, len(layout)).T).T):
             own = starts[at * len(layout) :][: len(layout) + 1]
             found.append(
@@ -66,11 +66,9 @@ def rows(codes: Codes, layout: Layout, windows: Floats) -> list[Row]:
     return found
 
 
-def _source(codes: Codes, layout: Layout) -> tuple[NDArray[np.void], NDArray[np.integer]]:
-    """The marks to pool, and room to pool one word in. Its type tells the kernels whether to count."""
-    return (
-        (codes.nearest, np.zeros(_BLOCK, np.uint16)) if layout.counted else (codes.weighted, np.zeros(_BLOCK, np.uint8))
-    )
+def _source(codes: Codes, layout: Layout) -> tuple[NDArray[np.void], np.dtype[Any]]:
+    """The marks to pool, and the type to pool them in, which tells the kernels whether to count."""
+    return (codes.nearest, np.dtype(np.uint16)) if layout.counted else (codes.weighted, np.dtype(np.uint8))
 
 
 def _arranged(regions: NDArray[np.uint8]) -> tuple[NDArray[np.uint8], NDArray[np.intp]]:
@@ -122,9 +120,9 @@ def _pool(mark: Any, covers: Any, table: Any, row: int, first: bool) -> None:
 
 
 @numba.njit(cache=True, nogil=True, fastmath=True)
-def _project(marks: Any, blocks: Any, room: Any, weights: Any, outputs: Any, out: Any) -> None:
+def _project(marks: Any, blocks: Any, kind: Any, weights: Any, outputs: Any, out: Any) -> None:
     """`out` is (blocks, the squared length and then the outputs, regions in each)."""
-    near, table = np.empty(len(marks) + 1, np.uint32), np.zeros((_WORDS, _BLOCK), room.dtype)
+    near, table = np.empty(len(marks) + 1, np.uint32), np.zeros((_WORDS, _BLOCK), kind)
     words = np.zeros(_WORDS, np.uint16)
     covers, touched = np.empty((2, 256, _BLOCK), np.uint8), np.empty((2, 256), np.uint8)
     sums = np.empty((out.shape[1], _BLOCK), np.float32)  # a copy, which the compiler knows to overlap nothing
@@ -169,20 +167,20 @@ def _weigh(table: Any, words: Any, weights: Any, outputs: Any, sums: Any) -> Non
 
 
 @numba.njit(cache=True, nogil=True)
-def _collect(marks: Any, regions: Any, room: Any, count: int) -> tuple[Any, Any, Any, Any]:
+def _collect(marks: Any, regions: Any, kind: Any, count: int) -> tuple[Any, Any, Any, Any]:
     """The words and values of the first `count` regions, one after another; their starts; and their squared lengths."""
     present, words = np.empty(len(marks), np.uint16), 0
     for index in range(len(marks)):
         present[words] = marks[index].word
         words += index + 1 == len(marks) or marks[index + 1].word != marks[index].word
-    table, word = np.zeros((words, _BLOCK), room.dtype), 0
+    table, word = np.zeros((words, _BLOCK), kind), 0
     covers = np.empty((2, 256, _BLOCK), np.uint8)
     _cover(regions, covers, np.empty((2, 256), np.uint8))
     for mark in marks:
         word += mark.word != present[word]
         _pool(mark, covers, table, word, False)
     starts, squares = np.zeros(count + 1, np.int64), np.zeros(count, np.float32)
-    kept, values = np.empty((count, words + 1), np.uint16), np.empty((count, words + 1), room.dtype)
+    kept, values = np.empty((count, words + 1), np.uint16), np.empty((count, words + 1), kind)
     for first in range(0, words, 64):  # a few lines of the table at a time, which stay in cache
         for at in range(count):
             end, square = starts[at + 1], 0
