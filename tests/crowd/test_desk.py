@@ -15,7 +15,7 @@ from boxhound.errors import ExpiredError, NotAllowedError
 from boxhound.store.tasks import HOLD_SECONDS
 from boxhound.workflows.sharing.admission import identify, join
 from boxhound.workflows.sharing.desk import FINISHED, WAIT, Desk
-from boxhound.workflows.sharing.reports import disputes
+from boxhound.workflows.sharing.reports import disputes, worker_reports
 
 
 class Hall:
@@ -278,3 +278,10 @@ def test_a_simulated_crowd_with_careless_workers_gives_good_labels(project, trut
     pairs = [(wanted, found.boxes) for wanted, found in pairs if found.answered]
     hits = sum((iou(a.xyxy, b.xyxy) >= 0.5).any(axis=1).sum() for a, b in pairs)
     assert 2 * hits >= 0.9 * sum(len(a) + len(b) for a, b in pairs) > 0
+
+
+def test_pay_counts_an_answer_that_is_not_merged_yet(hall):
+    hall.project.crowd.configure(price="0.05")
+    hall.submit(ann := hall.hire(), hall.next(ann))
+    (report,) = worker_reports(hall.store, hall.desk.consensus)
+    assert (report["answers"], report["cost"]) == (1, 0.05)

@@ -45,7 +45,6 @@ class Raw(NamedTuple):
     person: int
     kind: str
     classes: list[int]
-    price: int
     seconds: float
     image: int
     check: bool
@@ -71,6 +70,10 @@ class Tasks:
 
     def spent(self) -> Spending:
         return Spending(*self._db.run("SELECT answers, money FROM sharing")[0])
+
+    def earned(self) -> dict[int, int]:
+        """The money for each worker's answers."""
+        return dict(self._db.run("SELECT worker_id, sum(price) FROM tasks WHERE serial IS NOT NULL GROUP BY worker_id"))
 
     def committed(self) -> Spending:
         """What is spent, leased out, or held for a quota."""
@@ -114,7 +117,7 @@ class Tasks:
 
     def answered(self, after: int) -> list[Raw]:
         # As one row of JSON: SQLite lets go of the interpreter for each row, and a busy server is slow to give it back.
-        sql = """SELECT json_group_array(json_array(serial, worker_id, person, kind, json(classes), price,
+        sql = """SELECT json_group_array(json_array(serial, worker_id, person, kind, json(classes),
                 submitted - leased, image_id, is_check, json(suggested), json(planted), json(answer)))
             FROM tasks JOIN showings ON task_id = id WHERE serial > ?"""
         return sorted((Raw(*row) for row in json.loads(self._db.value(sql, after))), key=lambda raw: raw.serial)

@@ -30,7 +30,9 @@ def worker_reports(store: Store, consensus: Consensus) -> list[dict[str, Any]]:
     invitations = {each.id: each for each in store.people.invitations()}
     experts = {each["worker"] for each in store.people.comments() if each["kind"] == "expert"}
     judgement, owners, reports = consensus.judgement, consensus.owners, []
-    for worker in store.people.workers():
+    with store.database.transaction(write=False):  # the consensus can be a moment behind, and pay must not be
+        workers, earned = store.people.workers(), store.tasks.earned()
+    for worker in workers:
         given = responses[worker.id]
         tasks = {each.raw.serial: each.raw for each in given}.values()
         traps = [each.noticed for each in given if each.noticed is not None]
@@ -48,7 +50,7 @@ def worker_reports(store: Store, consensus: Consensus) -> list[dict[str, Any]]:
         values = (
             *(worker.id, worker.name, worker.invitation_id, worker.participant, worker.study, worker.submission),
             *(worker.done, invitations[worker.invitation_id].quota or None, bool(worker.finished)),
-            sum(each.price for each in tasks) / UNIT,
+            earned.get(worker.id, 0) / UNIT,
             *(
                 None if each is None else round(each, 3)
                 for each in (pace, *(astuple(rates)[:3] if rates else [None] * 3), accuracy)
