@@ -3,7 +3,7 @@
 import io
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import takewhile
+from itertools import chain, takewhile
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -40,16 +40,20 @@ class Picture(NamedTuple):
 
 def find_images(paths: Iterable[str | os.PathLike[str]]) -> list[Path]:
     """The files named, and the images in and below the folders named, each once."""
-    found: list[Path] = []
+    return list(dict.fromkeys(walk_images(paths)))
+
+
+def walk_images(paths: Iterable[str | os.PathLike[str]]) -> Iterator[Path]:
+    """As `find_images`, with repeats. It refuses at once, but lists only as it is read."""
     given = [Path(path).expanduser() for path in paths]
     for path in given:
         if not path.exists():
             raise BoxhoundError(f"There is no file or folder at {path}. Check the path.")
-        found += _walk(path, set()) if path.is_dir() else [path]
-    if not found:
+    found = chain.from_iterable(_walk(path, set()) if path.is_dir() else [path] for path in given)
+    if (first := next(found, None)) is None:
         where = ", ".join(map(str, given)) or "the empty list given"
         raise BoxhoundError(f"No images in {where}. Name a folder that holds JPEG, PNG, WebP, TIFF or HEIC files.")
-    return list(dict.fromkeys(found))
+    return chain([first], found)
 
 
 def _walk(top: Path, seen: set[Path]) -> Iterator[Path]:

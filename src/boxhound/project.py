@@ -35,6 +35,7 @@ if TYPE_CHECKING:
     from boxhound.workflows.loop import Loop
     from boxhound.workflows.pool import Pool
     from boxhound.workflows.sharing.crowd import Crowd
+    from boxhound.workflows.similar import Similar
     from boxhound.workflows.simulation import Simulated
 
 PathLike = str | os.PathLike[str]
@@ -145,13 +146,25 @@ class Project:
         contact: str | None = None,
         allow_private_hosts: bool = False,
         concurrency: int | None = None,
+        encode: str | None = None,
+        ray: str | None = None,
+        shards: PathLike | None = None,
     ) -> Added:
-        """Add and encode image files and folders, which are read in place; and URLs and lists of them."""
-        from boxhound.workflows.adding import add_paths
+        """Add and encode image files and folders, which are read in place; and URLs and lists of them.
 
+        `encode` says which get windows: "all", or "promising", which is the default past 10,000 images.
+        `ray` is a cluster's address, and `shards` a folder that its nodes share, if they cannot see the project's.
+        """
+        from boxhound.workflows.adding import add_paths, windows_for
+        from boxhound.workflows.cluster import Cluster
+
+        windows, cluster = (
+            windows_for(encode),
+            Cluster(ray, Path(shards or self.store.cache("shards"))) if ray else None,
+        )
         settings = Settings.load(contact, allow_private_hosts, concurrency)
         pool = None if download_only else lambda: self.pool
-        return add_paths(self.store, pool, _listed(paths), settings, self.progress)
+        return add_paths(self.store, pool, _listed(paths), settings, self.progress, windows, cluster)
 
     def crawl(
         self,
@@ -194,6 +207,28 @@ class Project:
     def credit(self, image: PathLike) -> Credit | None:
         """Where a downloaded image came from."""
         return self.store.links.credit(self._row(image).sha256)
+
+    def similar(
+        self,
+        image: PathLike | bytes | None = None,
+        count: int = 10,
+        *,
+        box: Sequence[float] | None = None,
+        words: str | None = None,
+        descriptor: str | None = None,
+        code: str | None = None,
+        bits: int | None = None,
+    ) -> list[Similar]:
+        """The images most like an image, what is in a `box` of it, or some `words`; nearest first."""
+        from boxhound.workflows.similar import Finder
+
+        return Finder(self.pool, self.progress).find(image, count, box, words, descriptor, code, bits)
+
+    def duplicates(self, near: bool = False) -> list[list[Path]]:
+        """Groups of files that copy each other, largest image first. With `near`, something may have changed."""
+        from boxhound.workflows.duplicates import find_duplicates
+
+        return find_duplicates(self.pool, near, self.progress)
 
     def next_images(self, count: int = 1, strategy: str = "uncertainty", seed: int = 0) -> list[Path]:
         """The images most worth labelling now."""
@@ -283,7 +318,7 @@ class Project:
     ) -> Evaluation:
         from boxhound.workflows.evaluation import evaluate
 
-        return evaluate(self.store, self.detector(), _listed(images), Path(truth), match or {}, self.progress)
+        return evaluate(self.pool, self.detector(), _listed(images), Path(truth), match or {}, self.progress)
 
     def learning_curve(self) -> Curve:
         from boxhound.workflows.curve import CurveMaker

@@ -19,9 +19,9 @@ from boxhound.workflows.review import doubts
 @pytest.mark.parametrize("size", [(1, 1), (3000, 2), (2000, 1500)])
 def test_method_contract(kind, size, project):
     method, pixels = get_method(kind), Image.new("RGB", size, "grey")
-    record, (view, whole) = method.encode(pixels), method.fresh(pixels, WHOLE)
-    assert record.dtype == method.record and np.allclose(method.unpack(record).whole[0], whole, atol=1e-3)
-    assert np.linalg.norm(whole) == pytest.approx(1, abs=1e-2)
+    record, view = method.encode(pixels), method.fresh(pixels, WHOLE)
+    assert record.dtype == method.record
+    assert np.linalg.norm(method.unpack(record).whole[0]) == pytest.approx(1, abs=1e-2)
     model = method.untrained(project.classes.all(), lambda *_: None)
     assert method.model.from_arrays(model.to_arrays()).detect(view, 0) == model.detect(view, 0)
 

@@ -24,6 +24,8 @@ def detect(
     format: Annotated[str | None, typer.Option(help="csv, json or coco.  [default: csv, or json for a .json]")] = None,
     as_json: JsonOption = False,
     draw: Annotated[Path | None, typer.Option(metavar="DIR", help="Also save the images with their boxes.")] = None,
+    ray: options.RayOption = None,
+    shards: options.ShardsOption = None,
     project: ProjectOption = None,
     models: ModelsOption = None,
 ) -> None:
@@ -39,7 +41,8 @@ def detect(
 
     with opened(project) as found, ExitStack() as stack:
         detector = found.detector()
-        results = detector.detect_files(paths, min_score, draw, found.progress)
+        shards = shards or found.store.cache("shards")
+        results = detector.detect_files(paths, min_score, draw, found.progress, ray=ray, shards=shards)
 
         def readable() -> Iterator[LabelledImage]:
             for result in results:

@@ -51,7 +51,7 @@ def learn(
     from boxhound.cli.progress import progress_bars
     from boxhound.gather.plan import Plan
     from boxhound.gather.settings import Settings
-    from boxhound.images import find_images
+    from boxhound.images import walk_images
     from boxhound.project import Project
     from boxhound.selection.strategies import get_strategy
     from boxhound.web.server import listen
@@ -61,7 +61,7 @@ def learn(
     classes = options.described(names or [], describe)
     get_strategy(strategy)
     if images:
-        find_images(images)
+        walk_images(images)
     settings, asked = Settings.load(contact, allow_private_hosts, concurrency), None
     if count is not None or sources or licences or since or until:
         usable_sources(asked := Plan.of(count, sources, licences, since, until), settings)

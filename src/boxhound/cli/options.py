@@ -69,6 +69,13 @@ MatchOption = Annotated[
         "--match", metavar="NAME=THEIRS", help='The label file\'s name for a class: "part 7=dog". May repeat.'
     ),
 ]
+RayOption = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Encode on this Ray cluster: HOST:PORT of its head, or auto.")
+]
+ShardsOption = Annotated[
+    Path | None,
+    typer.Option(metavar="DIR", help="With --ray: a folder that all nodes share.  [default: the project's cache]"),
+]
 ClassesOption = Annotated[
     list[str] | None, typer.Option("--class", metavar="NAME", help="Only this class. May repeat.")
 ]

@@ -32,6 +32,15 @@ def add(
     download_only: Annotated[
         bool, typer.Option("--download-only", help="Leave the encoding to a later add, learn or serve.")
     ] = False,
+    encode: Annotated[
+        str | None,
+        typer.Option(
+            metavar="WHICH",
+            help="Give windows to all, or later to the promising.  [default: all; promising past 10,000 images]",
+        ),
+    ] = None,
+    ray: options.RayOption = None,
+    shards: options.ShardsOption = None,
     contact: ContactOption = None,
     allow_private_hosts: PrivateOption = False,
     concurrency: ConcurrencyOption = None,
@@ -47,6 +56,9 @@ def add(
             contact=contact,
             allow_private_hosts=allow_private_hosts,
             concurrency=concurrency,
+            encode=encode,
+            ray=ray,
+            shards=shards,
         )
     options.report_unreadable(report.unreadable)
     if not (report.added or report.known or report.duplicates or report.links):
@@ -58,6 +70,8 @@ def add(
         skipped = {"already there": report.known, "identical to another": report.duplicates}
         parts = [f"; {n:,} {why}" for why, n in (skipped | {"unreadable": len(report.unreadable)}).items() if n]
         print(f"Added {counted(report.added, 'image')}{''.join(parts)}.")
+    if report.glanced:
+        print("They have had a glance, and get windows if they prove promising. To encode them now, use --encode all.")
     if report.links:
         print(summary(report.links))
 

@@ -44,10 +44,10 @@ def serve_project(
     from boxhound.workflows.sharing.hosting import hosting
 
     live = LiveLoop(project.pool, strategy, project.progress)
-    live.add(unfinished(project.pool))
+    if has_images := bool(paths or project.store.images.count() or next(unfinished(project.pool), None)):
+        live.add(unfinished(project.pool, besides=paths))
     if paths:
         live.add(gather(project.pool, paths))
-    has_images = live.encoding or project.store.images.count()
     with Crawler(live, settings or Settings.load(), say) as crawler:
         if plan:
             try:

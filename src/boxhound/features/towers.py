@@ -1,5 +1,6 @@
 """The three networks, built from the hub's weights: OWL-ViT for windows and for words, and DINOv2 for the grid."""
 
+import math
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -91,11 +92,11 @@ def _read_text(
     return graph.serialise({"embedding": graph.op("LpNormalization", embedding)})
 
 
-def build_grid(folder: Path, weight_bits: int) -> bytes:
+def build_grid(folder: Path, weight_bits: int, grid: int = GRID) -> bytes:
     """RGB bytes in; the whole image's token and then one for each cell out."""
     weights, graph = _Weights(folder), Graph(weight_bits)
     trained = weights["embeddings.position_embeddings"][0]
-    positions = _resize_positions(trained[1:]) + weights["embeddings.patch_embeddings.projection.bias"]
+    positions = _resize_positions(trained[1:], grid) + weights["embeddings.patch_embeddings.projection.bias"]
     x = _embed_patches(
         graph,
         weights["embeddings.patch_embeddings.projection.weight"],
@@ -105,7 +106,7 @@ def build_grid(folder: Path, weight_bits: int) -> bytes:
         deviation=(0.229, 0.224, 0.225),
         integer=False,
     )
-    shape = Shape(_TOKENS, 384, 1e-6, "Gelu")
+    shape = Shape(grid * grid + 1, 384, 1e-6, "Gelu")
     return graph.serialise({"tokens": transform(graph, x, _dino_blocks(weights), weights.layer("layernorm"), shape)})
 
 
@@ -119,10 +120,10 @@ def _embed_patches(
     integer: bool,
 ) -> str:
     """Cut RGB bytes into patches and project them, with the colour normalisation folded into the weights."""
-    width, _, side, _ = kernel.shape
-    pixels = graph.input("pixels", np.uint8, [GRID * side, GRID * side, 3])
-    patches = graph.op("Transpose", graph.op("Reshape", pixels, [GRID, side, GRID, side * 3]), perm=[0, 2, 1, 3])
-    patches = graph.op("Reshape", patches, [GRID * GRID, -1])
+    (width, _, side, _), grid = kernel.shape, math.isqrt(len(positions))
+    pixels = graph.input("pixels", np.uint8, [grid * side, grid * side, 3])
+    patches = graph.op("Transpose", graph.op("Reshape", pixels, [grid, side, grid, side * 3]), perm=[0, 2, 1, 3])
+    patches = graph.op("Reshape", patches, [grid * grid, -1])
     weight = (kernel.transpose(2, 3, 1, 0) / (255 * np.array(deviation))[:, None]).reshape(-1, width)
     grey = 116  # near the mean colour, so that rounding the weights matters least
     bias = np.tile(grey - 255 * np.array(mean), side * side) @ weight
@@ -159,13 +160,13 @@ def _box_prior() -> NDArray[Any]:
     return np.log(prior + 1e-4) - np.log1p(1e-4 - prior)
 
 
-def _resize_positions(positions: NDArray[Any]) -> NDArray[Any]:
+def _resize_positions(positions: NDArray[Any], grid: int) -> NDArray[Any]:
     """Resample DINOv2's square of position embeddings to our grid as it was trained to: cubic, a = -0.75."""
     side = round(len(positions) ** 0.5)
-    centres = (np.arange(GRID) + 0.5) * side / GRID - 0.5
+    centres = (np.arange(grid) + 0.5) * side / grid - 0.5
     taps = np.floor(centres)[:, None] + np.arange(-1, 3)
     far = np.abs(taps - centres[:, None])
     kernel = np.where(far <= 1, (1.25 * far - 2.25) * far**2 + 1, -0.75 * (((far - 5) * far + 8) * far - 4))
-    resample = np.zeros((GRID, side))
-    np.add.at(resample, (np.arange(GRID)[:, None], taps.clip(0, side - 1).astype(int)), kernel)
+    resample = np.zeros((grid, side))
+    np.add.at(resample, (np.arange(grid)[:, None], taps.clip(0, side - 1).astype(int)), kernel)
     return np.kron(resample, resample) @ positions

@@ -1,6 +1,5 @@
-"""Recognise copies of an image. Whole-image vectors make a shortlist, and pixels decide."""
+"""Recognise copies of an image. Descriptors make a shortlist, and pixels decide."""
 
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,8 +7,9 @@ from numpy.typing import NDArray
 
 from boxhound.search.alignment import compare
 
-_SHORTLIST = 4
-_LEAST_COSINE = 0.4
+SHORTLIST = 4
+LEAST_COSINE = 0.4
+
 _NEAR_DETAIL = 0.4
 _COPY_DETAIL = 0.88
 _COPY_CHANGE = 32  # grey levels; resampling alone comes near it
@@ -38,27 +38,3 @@ def likeness(first: Fingerprint, second: Fingerprint) -> Likeness:
             return Likeness(True, True)
         near |= detail >= _NEAR_DETAIL
     return Likeness(False, near)
-
-
-class CopyIndex:
-    def __init__(self, fingerprint_of: Callable[[int], Fingerprint]) -> None:
-        self.ids: list[int] = []
-        self._fingerprint_of = fingerprint_of
-        self._wholes = np.zeros((0, 0), np.float32)
-
-    def add(self, ids: Sequence[int], wholes: NDArray[np.floating]) -> None:
-        start, end = len(self.ids), len(self.ids) + len(ids)
-        if end > len(self._wholes):
-            self._wholes = np.resize(self._wholes, (end + end // 2, wholes.shape[1]))
-        self._wholes[start:end] = wholes
-        self.ids += ids
-
-    def matches(self, whole: NDArray[np.floating], fingerprint: Fingerprint) -> dict[int, Likeness]:
-        """The images that are near this one, by id."""
-        if not self.ids:
-            return {}
-        cosines = self._wholes[: len(self.ids)] @ whole.astype(np.float32)
-        best = np.argpartition(-cosines, min(_SHORTLIST, len(cosines) - 1))[:_SHORTLIST]
-        shortlist = (self.ids[row] for row in best if cosines[row] >= _LEAST_COSINE)
-        found = {image: likeness(fingerprint, self._fingerprint_of(image)) for image in shortlist}
-        return {image: each for image, each in found.items() if each.near}

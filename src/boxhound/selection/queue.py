@@ -2,6 +2,8 @@
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +19,9 @@ class Queue:
 
     ids: NDArray[np.intp]
     worth: NDArray[np.floating]
-    looks: NDArray[np.float32] | None  # a vector for each image, if batches are to be varied
+    looks: (
+        NDArray[np.float32] | None
+    )  # if batches are to be varied: for the first images, which are all that were scored
     check_order: NDArray[np.floating]  # the held-out images go in this random order; the others have NaN
     check_every: int
     asked: int  # images answered so far, and how many of those were checks
@@ -25,22 +29,36 @@ class Queue:
 
     def order(self, taken: Collection[int] = (), barred: Collection[int] = ()) -> Iterator[int]:
         """Ids to ask about. `taken` are out already or just answered; `barred` must merely not come up."""
-        is_check, out = ~np.isnan(self.check_order), np.isin(self.ids, list(taken))
-        free = ~out & ~np.isin(self.ids, list(barred))
-        asked, checked = self.asked + int(out.sum()), self.checked + int((out & is_check).sum())
-        while free.any():
-            checks, others = np.flatnonzero(free & is_check), np.flatnonzero(free & ~is_check)
-            if len(checks) and (checked < (asked + 1) // self.check_every or not len(others)):
-                row, checked = checks[self.check_order[checks].argmin()], checked + 1
+        is_out = np.isin(self.ids, list(taken))
+        free, out = ~is_out & ~np.isin(self.ids, list(barred)), np.flatnonzero(is_out).tolist()
+        asked, checked = self.asked + len(out), self.checked + int((~np.isnan(self.check_order[out])).sum())
+        checks, others = (map(int, rows[free[rows]]) for rows in self._sorted)
+        best: list[int] = []
+        while True:
+            best += islice(others, _SHORTLIST - len(best))
+            due = checked < (asked + 1) // self.check_every or not best
+            if due and (row := next(checks, None)) is not None:
+                checked += 1
+            elif best:
+                row = best.pop(self._most_novel(best, out))
             else:
-                row = self._best(others, np.flatnonzero(out))
-            free[row], out[row], asked = False, True, asked + 1
+                return
+            out.append(row)
+            asked += 1
             yield int(self.ids[row])
 
-    def _best(self, rows: NDArray[np.intp], out: NDArray[np.intp]) -> np.intp:
-        if self.looks is None or not len(out):
-            return rows[self.worth[rows].argmax()]
-        rows = rows[np.argsort(-self.worth[rows], kind="stable")[:_SHORTLIST]]
+    @cached_property
+    def _sorted(self) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+        """The rows of the checks, and of the others, each best first."""
+        checks, others = np.flatnonzero(~np.isnan(self.check_order)), np.flatnonzero(np.isnan(self.check_order))
+        return checks[self.check_order[checks].argsort()], others[np.argsort(-self.worth[others], kind="stable")]
+
+    def _most_novel(self, best: list[int], out: list[int]) -> int:
+        if self.looks is None:
+            return 0
+        rows, others = ([row for row in each if row < len(self.looks)] for each in (best, out))
+        if not (rows and others):
+            return 0
         # An image like one whose answer is still to come would mostly teach the same thing again.
-        repeat = likeness(self.looks[rows], self.looks[out]).max(axis=1)
-        return rows[(self.worth[rows] * (1 - repeat)).argmax()]
+        repeat = likeness(self.looks[rows], self.looks[others]).max(axis=1)
+        return best.index(rows[(self.worth[rows] * (1 - repeat)).argmax()])

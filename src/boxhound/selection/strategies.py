@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from boxhound.errors import BoxhoundError
 
 Array = NDArray[np.float32]
-Reads = Literal["scores", "hashes", "nothing"]
+Reads = Literal["scores", "hashes", "counts", "nothing"]
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Strategy(Protocol):
 
     @property
     def reads(self) -> Reads:
-        """Whether it needs every window's score, those of the windows that hashing finds, or none."""
+        """Whether it needs every window's score, those that hashing finds, only their number, or nothing."""
 
     def worth(self, survey: Survey, rng: np.random.Generator) -> NDArray[np.floating]:
         """(images, classes), never negative. Higher is asked first."""
@@ -73,7 +73,7 @@ class RandomWindows:
     """The image of a window that is drawn at random, so one with more windows is likelier."""
 
     varied = False
-    reads: Reads = "scores"
+    reads: Reads = "counts"
 
     def worth(self, survey: Survey, rng: np.random.Generator) -> NDArray[np.floating]:
         best_draw = rng.beta(np.maximum(survey.windows, 1), 1)  # the highest of a draw for each window

@@ -17,6 +17,8 @@ from boxhound.store.people import People
 from boxhound.store.tasks import Tasks
 
 DATABASE = "boxhound.sqlite"
+MOST_ENCODED = 10_000  # images that all get windows unasked: half an hour on two cores
+
 _CACHE_TAG = "Signature: 8a477f597d28d172789f06886806bc55\n# Boxhound can rebuild everything in this folder.\n"
 
 
@@ -61,6 +63,14 @@ class Store:
     @property
     def revision(self) -> int:
         return self.database.value("SELECT revision FROM project")
+
+    @property
+    def selective(self) -> bool:
+        """Whether only promising images get windows: by choice, or since there are so many."""
+        return bool(self.database.value("SELECT selective FROM project")) or self.images.last_id() > MOST_ENCODED
+
+    def become_selective(self) -> None:
+        self.database.run("UPDATE project SET selective = 1")
 
     @property
     def own_images(self) -> Path:

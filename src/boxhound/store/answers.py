@@ -1,5 +1,6 @@
 """Every answer ever given, and the labels that they add up to."""
 
+import json
 import uuid
 from collections import Counter, defaultdict
 
@@ -12,6 +13,7 @@ from boxhound.store.images import ImageRow
 MAX_BOXES = 5000
 
 CROWD = "crowd"  # the source of an answer that is merged from workers' own
+PICKED = "picked"  # of an answer about an image that the owner looked for, and that is so no random check
 
 # For each image and class, the latest answer that stands, the owner's before any crowd's. SQLite takes the other
 # columns from the row that has the max.
@@ -89,9 +91,18 @@ class Answers:
         """The newest answer's id and token."""
         return (self._db.run("SELECT id, token FROM answers ORDER BY id DESC LIMIT 1") or [(0, "")])[0]
 
+    def images(self) -> set[int]:
+        """Those that were ever answered."""
+        return set(json.loads(self._db.value("SELECT json_group_array(DISTINCT image_id) FROM answers")))
+
     def images_since(self, answer_id: int) -> set[int]:
         sql = "SELECT image_id FROM answers WHERE id > ? AND NOT withdrawn"
         return {image for (image,) in self._db.run(sql, answer_id)}
+
+    def picked(self) -> set[int]:
+        """The images whose first answer is one."""
+        sql = "SELECT image_id FROM (SELECT image_id, source, min(id) FROM answers GROUP BY image_id) WHERE source = ?"
+        return {image for (image,) in self._db.run(sql, PICKED)}
 
     def skipped(self) -> set[int]:
         """The images whose latest answer is a skip."""

@@ -1,9 +1,10 @@
 """The project's SQLite file: opening, migrating and transactions."""
 
+import json
 import sqlite3
 import threading
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,13 @@ from typing import Any
 from boxhound.errors import BoxhoundError, StorageError
 from boxhound.store.migrations import MIGRATIONS
 
+AMONG = "IN (SELECT value FROM json_each(?))"  # takes `listed` ids, however many
+
 _APPLICATION_ID = 0x424F5848  # "BOXH"
+
+
+def listed(ids: Iterable[int]) -> str:
+    return json.dumps(list(map(int, ids)))
 
 
 class Database:

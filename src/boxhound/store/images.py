@@ -2,21 +2,29 @@
 
 import hashlib
 import os
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+from numpy.typing import NDArray
+
 from boxhound.errors import NotFoundError, UnreadableImageError
 from boxhound.images import read_bytes
-from boxhound.store.database import Database
+from boxhound.store.database import AMONG, Database, listed
 
 _COLUMNS = "id, sha256, name, width, height, downloaded"
 # A file that was overwritten leaves its old image behind, which matters only if it was answered.
-_LIVE = """(EXISTS (SELECT 1 FROM files WHERE image_id = images.id)
-    OR EXISTS (SELECT 1 FROM answers WHERE image_id = images.id))"""
+_LEFT_BEHIND = """SELECT image_id FROM overwritten AS old
+    WHERE NOT EXISTS (SELECT 1 FROM files WHERE image_id = old.image_id)
+    AND NOT EXISTS (SELECT 1 FROM answers WHERE image_id = old.image_id)"""
+_LIVE = f"id NOT IN ({_LEFT_BEHIND})"
+
+Ids = NDArray[np.intp]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class ImageRow:
     id: int
     sha256: str
@@ -24,6 +32,10 @@ class ImageRow:
     width: int
     height: int
     downloaded: bool = False
+
+    @property
+    def stamp(self) -> int:
+        return int(self.sha256[:16], 16)
 
 
 def digest(content: bytes) -> str:
@@ -35,13 +47,25 @@ class Images:
         self._db = database
         self._folder = folder
 
-    def all(self, after: int = 0) -> list[ImageRow]:
+    def all(self, after: int = 0, limit: int = -1) -> list[ImageRow]:
         """In the order they were added, from the id after `after`."""
-        sql = f"SELECT {_COLUMNS} FROM images WHERE id > ? AND {_LIVE} ORDER BY id"
-        return [ImageRow(*row) for row in self._db.run(sql, after)]
+        sql = f"SELECT {_COLUMNS} FROM images WHERE id > ? AND {_LIVE} ORDER BY id LIMIT ?"
+        return [ImageRow(*row) for row in self._db.run(sql, after, limit)]
+
+    def some(self, ids: Iterable[int]) -> dict[int, ImageRow]:
+        """In the order they were added."""
+        sql = f"SELECT {_COLUMNS} FROM images WHERE id {AMONG} AND {_LIVE} ORDER BY id"
+        return {row[0]: ImageRow(*row) for row in self._db.run(sql, listed(ids))}
+
+    def stamps(self, after: int = 0) -> tuple[Ids, NDArray[np.uint64]]:
+        """Of all from the id after `after`, in far less time and memory than their rows."""
+        sql = f"""SELECT group_concat(id, ' '), group_concat(substr(sha256, 1, 16), '') FROM images NOT INDEXED
+            WHERE id > ? AND {_LIVE}"""
+        ids, stamps = self._db.run(sql, after)[0]
+        return np.fromstring(ids or "", np.intp, sep=" "), np.frombuffer(bytes.fromhex(stamps or ""), ">u8")
 
     def count(self) -> int:
-        return self._db.value(f"SELECT count(*) FROM images WHERE {_LIVE}")
+        return self._db.value(f"SELECT (SELECT coalesce(max(id), 0) FROM images) - count(*) FROM ({_LEFT_BEHIND})")
 
     def last_id(self) -> int:
         return self._db.value("SELECT max(id) FROM images") or 0
@@ -61,10 +85,13 @@ class Images:
             self._db.run(sql, sha256, name, width, height, downloaded)
             return self.get(sha256)
 
-    def link(self, image: ImageRow, path: Path, stat: os.stat_result) -> None:
+    def link(self, image: ImageRow, path: Path, size: int, modified_ns: int) -> None:
         """Note that the file at `path` holds this image."""
-        sql = "INSERT OR REPLACE INTO files VALUES (?, ?, ?, ?)"
-        self._db.run(sql, self._stored(path), image.id, stat.st_size, stat.st_mtime_ns)
+        with self._db.transaction():
+            sql = "INSERT OR IGNORE INTO overwritten SELECT image_id FROM files WHERE path = ? AND image_id != ?"
+            self._db.run(sql, stored := self._stored(path), image.id)
+            sql = "INSERT OR REPLACE INTO files VALUES (?, ?, ?, ?)"
+            self._db.run(sql, stored, image.id, size, modified_ns)
 
     def unchanged(self, path: Path, stat: os.stat_result) -> ImageRow | None:
         """The image in this file, if the file is known and has not been touched since."""
@@ -76,17 +103,22 @@ class Images:
         sql = "SELECT path FROM files WHERE image_id = ? ORDER BY path"
         return [self._folder / path for (path,) in self._db.run(sql, image.id)]
 
+    def with_several_paths(self) -> list[int]:
+        return [image for (image,) in self._db.run("SELECT image_id FROM files GROUP BY 1 HAVING count(*) > 1")]
+
     def all_paths(self) -> list[tuple[Path, ImageRow]]:
         sql = f"SELECT path, {_COLUMNS} FROM images JOIN files ON id = image_id ORDER BY path"
         return [(self._folder / path, ImageRow(*row)) for path, *row in self._db.run(sql)]
 
     def locate(self, image: ImageRow) -> Path | None:
         """A file that still holds the image. One changed since must never be shown under the old boxes."""
+        return next(self.holding(image), None)
+
+    def holding(self, image: ImageRow) -> Iterator[Path]:
         for path in self.paths(image):
             with suppress(OSError, UnreadableImageError):
                 if self.unchanged(path, path.stat()) or digest(read_bytes(path)) == image.sha256:
-                    return path
-        return None
+                    yield path
 
     def read(self, image: ImageRow) -> bytes:
         if path := self.locate(image):
@@ -94,12 +126,14 @@ class Images:
         raise UnreadableImageError(f"{image.name} has been moved or changed. Add the folder where it is now.")
 
     def remember_folder(self, path: Path) -> None:
-        self._db.run("INSERT OR IGNORE INTO folders VALUES (?)", self._stored(path))
+        self._db.run("INSERT OR IGNORE INTO folders VALUES (?)", self._relative(path.resolve()))
 
     def folders(self) -> list[Path]:
         return [self._folder / path for (path,) in self._db.run("SELECT path FROM folders ORDER BY rowid")]
 
-    def _stored(self, path: Path) -> str:
+    def _stored(self, file: Path) -> str:
         # The file's own name is kept even if it is a link: label files know it by that.
-        path = path.resolve() if path.is_dir() else path.parent.resolve() / path.name
+        return self._relative(file.parent.resolve() / file.name)
+
+    def _relative(self, path: Path) -> str:
         return path.relative_to(self._folder).as_posix() if path.is_relative_to(self._folder) else str(path)

@@ -16,7 +16,7 @@ MIGRATIONS: list[tuple[str, ...]] = [
             merged_into INTEGER REFERENCES classes,
             removed INTEGER NOT NULL DEFAULT 0
         )""",
-        # An image is its bytes. Its id is also its slot in the features file.
+        # An image is its bytes. None is ever deleted, so ids have no gaps.
         """CREATE TABLE images (
             id INTEGER PRIMARY KEY,
             sha256 TEXT NOT NULL UNIQUE,
@@ -168,5 +168,16 @@ MIGRATIONS: list[tuple[str, ...]] = [
     (
         "ALTER TABLE classes ADD COLUMN measure TEXT NOT NULL DEFAULT ''",
         "ALTER TABLE classes ADD COLUMN target REAL NOT NULL DEFAULT 0",
+    ),
+    (
+        # Whether only promising images get windows, however few there are.
+        "ALTER TABLE project ADD COLUMN selective INTEGER NOT NULL DEFAULT 0",
+        "ALTER TABLE fingerprints DROP COLUMN whole",
+        "ALTER TABLE fingerprints ADD COLUMN original_id INTEGER NOT NULL DEFAULT 0",
+        "UPDATE fingerprints SET original_id = image_id",
+        "CREATE INDEX fingerprints_by_original ON fingerprints (original_id)",
+        # Images that have lost a file to another, so that counting need not look at all the rest.
+        "CREATE TABLE overwritten (image_id INTEGER PRIMARY KEY REFERENCES images)",
+        "INSERT INTO overwritten SELECT id FROM images WHERE id NOT IN (SELECT image_id FROM files)",
     ),
 ]

@@ -1,53 +1,121 @@
-"""Fixed-size feature records in one memory-mapped file, with a slot for each image id."""
+"""Fixed-size records of some of a project's images, in one memory-mapped file that only ever grows."""
 
 import os
+import threading
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from filelock import FileLock
 from numpy.typing import NDArray
 
-from boxhound.store.images import ImageRow
+from boxhound.errors import StorageError
+from boxhound.store.images import Ids, ImageRow
+
+_OWNER = np.dtype([("id", "<i8"), ("stamp", "<u8")])
 
 
 class Records:
-    """Writers never share a slot, so several processes can add at once.
+    """Threads and processes may share one. A second file says whose each record is, once that is safely on disk.
 
-    A slot ends with a stamp from its image's hash. One that is unwritten, cut short or another image's lacks it.
+    An owner has a stamp from its image's hash, so a record never passes for another image's that has the same id.
     """
 
     def __init__(self, path: Path, size: int) -> None:
-        self._path = path
-        self._slot = np.dtype([("record", "u1", size), ("stamp", "<u8")])
-        self._mapped: NDArray[np.void] = np.zeros(0, self._slot)
+        self._edition = 0
+        self._path, self._size = path, size
+        self._owners_path = path.with_name(f"{path.name}-owners")
+        self._lock = threading.Lock()
+        self._forget(None)
 
-    def write(self, image: ImageRow, record: NDArray[np.void]) -> None:
-        with open(self._path, "r+b", opener=lambda path, flags: os.open(path, flags | os.O_CREAT, 0o666)) as file:
-            file.seek((image.id - 1) * self._slot.itemsize)
-            file.write(record.tobytes())
+    def __len__(self) -> int:
+        self._catch_up()
+        return len(self.rows)
+
+    def edition(self) -> int:
+        """It rises when records have been lost."""
+        self._catch_up()
+        return self._edition
+
+    def write(self, images: Sequence[ImageRow], records: NDArray[Any]) -> None:
+        lock = FileLock(self._path.with_name(f"{self._path.name}-lock"))
+        with lock, self._path.open("ab") as file, self._owners_path.open("ab") as owners:
+            count = min(file.tell() // self._size, owners.tell() // _OWNER.itemsize)
+            for each, size in ((owners, _OWNER.itemsize), (file, self._size)):
+                if each.tell() > count * size:  # a write was cut short
+                    each.truncate(count * size)
+            file.write(records.tobytes())
             file.flush()
-            os.fsync(file.fileno())  # the stamp must never reach the disk first
-            file.write(_stamp(image).to_bytes(8, "little"))
+            os.fsync(file.fileno())
+            owners.write(np.array([(image.id, image.stamp) for image in images], _OWNER).tobytes())
 
     def has(self, image: ImageRow) -> bool:
-        slots = self._reaching(image.id)
-        return image.id <= len(slots) and int(slots["stamp"][image.id - 1]) == _stamp(image)
+        return self._has(image) or (self._catch_up() and self._has(image))
 
-    def read(self, ids: Sequence[int]) -> NDArray[np.uint8]:
+    def holds(self, ids: Ids, stamps: NDArray[np.uint64] | None = None) -> NDArray[np.bool_]:
+        self._catch_up()
+        slots = self._slots(ids)
+        return slots >= 0 if stamps is None else (slots >= 0) & (self._owners["stamp"][slots] == stamps)
+
+    def read(self, ids: Sequence[int] | Ids) -> NDArray[np.uint8]:
         """(images, size). As plain bytes: numpy copies nested records field by field, which is far slower."""
-        return self._reaching(max(ids))["record"][np.asarray(ids) - 1]
+        slots = self._slots(wanted := np.asarray(ids, np.intp))
+        if (slots < 0).any():
+            if not self.holds(wanted).all():
+                raise StorageError(f"{self._path.parent} was cleared while in use. Try again.")
+            slots = self._slots(wanted)
+        return self.rows[slots]
 
-    def close(self) -> None:
-        self._mapped = np.zeros(0, self._slot)
+    def owners(self, slots: Ids | slice = slice(None)) -> Ids:
+        """The image in each of `rows`, or 0 where a later record has taken its place."""
+        places = np.arange(*slots.indices(len(self.rows))) if isinstance(slots, slice) else slots
+        ids = self._owners["id"][places]
+        return np.where(self._slots(ids) == places, ids, 0)
 
-    def _reaching(self, image_id: int) -> NDArray[np.void]:
-        mapped = self._mapped
-        if image_id > len(mapped) and self._path.exists():
-            count = self._path.stat().st_size // self._slot.itemsize
-            if count > len(mapped):
-                mapped = self._mapped = np.asarray(np.memmap(self._path, self._slot, "r", shape=count))
-        return mapped
+    def stamps(self, slots: slice) -> NDArray[np.uint64]:
+        return self._owners["stamp"][slots]
+
+    def signature(self, count: int) -> int:
+        """Differs, all but surely, if the first `count` records are others."""
+        return int(self.stamps(slice(count)) @ np.arange(1, count + 1, dtype=np.uint64))
+
+    def _has(self, image: ImageRow) -> bool:
+        slot = self._slot_of[image.id] if image.id < len(self._slot_of) else -1
+        return bool(slot >= 0 and self._owners["stamp"][slot] == image.stamp)
+
+    def _slots(self, ids: Ids) -> Ids:
+        return self._slot_of.take(ids, mode="clip")  # its last entry is always -1
+
+    def _forget(self, file: int | None) -> None:
+        self._file, self._slot_of, self._owners = file, np.full(1, -1, np.intp), np.zeros(1, _OWNER)
+        self.rows: NDArray[np.uint8] = np.zeros((0, self._size), np.uint8)
+
+    def _catch_up(self) -> bool:
+        """Says whether there are new records."""
+        with self._lock:
+            file, count, known = None, 0, len(self.rows)
+            with suppress(FileNotFoundError):
+                # In this order, since owners are written last.
+                owned, stat = self._owners_path.stat().st_size // _OWNER.itemsize, self._path.stat()
+                file, count = stat.st_ino, min(owned, stat.st_size // self._size)
+            if file != self._file or count < known:
+                self._edition, known = self._edition + bool(known), 0
+                self._forget(file)
+            if count == known:
+                return False
+            new = np.fromfile(self._owners_path, _OWNER, count - known, offset=known * _OWNER.itemsize)
+            new["id"][new["id"] >> 32 != 0] = 0  # damaged
+            self._owners = _grown(self._owners, count, 0)
+            self._owners[known:count] = new
+            self.rows = np.asarray(np.memmap(self._path, np.uint8, "r", shape=(count, self._size)))
+            self._slot_of = _grown(self._slot_of, int(new["id"].max()) + 2, -1)
+            self._slot_of[new["id"]] = np.arange(known, count)
+            return True
 
 
-def _stamp(image: ImageRow) -> int:
-    return int(image.sha256[:16], 16) | 1
+def _grown(values: NDArray[Any], least: int, filler: int) -> NDArray[Any]:
+    if len(values) >= least:
+        return values
+    return np.concatenate([values, np.full(least + least // 2 - len(values), filler, values.dtype)])

@@ -10,7 +10,7 @@ from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
 
 from boxhound.errors import BoxhoundError, ExpiredError, NameNeededError, NotAllowedError, NotFoundError, StorageError
-from boxhound.web import gathering, labelling, overseeing, results, setup, working
+from boxhound.web import exploring, gathering, labelling, overseeing, results, setup, working
 from boxhound.web.guard import WORKERS_ROUTES, Guard
 from boxhound.workflows.crawler import Crawler
 from boxhound.workflows.live import LiveLoop
@@ -41,6 +41,7 @@ def create_app(live: LiveLoop, crawler: Crawler, host: Hosting | None = None) ->
     for routes in (setup.routes, labelling.routes, gathering.routes):
         app.include_router(routes(live, crawler), prefix="/api")
     app.include_router(results.routes(live), prefix="/api")
+    app.include_router(exploring.routes(live), prefix="/api")
     app.include_router(overseeing.routes(live, host), prefix="/api")
     app.mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True))
     app.add_middleware(Guard, host=host)

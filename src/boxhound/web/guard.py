@@ -15,7 +15,7 @@ WORKERS_ROUTES = "/api/work/"
 MAX_JSON_BYTES = 2_000_000
 MAX_IMAGE_BYTES = 200_000_000
 
-_IMAGE_ROUTES = ("/api/uploads", "/api/detect")
+_IMAGE_ROUTES = ("/api/uploads", "/api/detect", "/api/similar")
 _LOCAL_HOST = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:\d+)?", re.IGNORECASE)  # any port: tunnels change it
 _PROXIED = ("forwarded", "x-forwarded-for", "x-real-ip")
 _HEADERS = {

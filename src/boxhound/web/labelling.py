@@ -9,9 +9,11 @@ from pydantic import BaseModel, Field
 from boxhound.boxes import Box, Boxes, Labels
 from boxhound.errors import NotFoundError
 from boxhound.images import to_jpeg
+from boxhound.store.answers import PICKED
 from boxhound.store.images import ImageRow
 from boxhound.web.shapes import DrawnBox, Json, boxes_json, class_ids, image_json
 from boxhound.workflows.crawler import Crawler
+from boxhound.workflows.ingest import give_windows
 from boxhound.workflows.live import LiveLoop
 from boxhound.workflows.loop import Turn
 from boxhound.workflows.suggestions import clickable, suggest, unlearned
@@ -26,6 +28,7 @@ class Answer(BaseModel):
     classes: list[int]
     crowded: list[int] = []
     boxes: list[DrawnBox] = []
+    picked: bool = False  # the owner looked for this image
 
 
 class Withdrawal(BaseModel):
@@ -38,7 +41,7 @@ def routes(live: LiveLoop, crawler: Crawler) -> APIRouter:
 
     def task(turn: Turn, image: ImageRow) -> Json:
         known = store.answers.of(image)
-        suggested = suggest(live.pool, turn, image, known) if image.id in turn.images else Boxes()
+        suggested = suggest(live.pool, turn, image, known) if live.pool.has(image) else Boxes()
         credit = store.links.credit(image.sha256)
         return image_json(image) | {
             "credit": credit and asdict(credit),
@@ -69,7 +72,8 @@ def routes(live: LiveLoop, crawler: Crawler) -> APIRouter:
 
     @router.get("/images/{image}")
     def one_task(image: str) -> Json:
-        return task(live.current() or live.settled(), store.images.get(image))
+        give_windows(live.pool, [row := store.images.get(image)])
+        return task(live.current() or live.settled(), row)
 
     @router.get("/images/{image}/picture")
     def picture(image: str, size: Annotated[int, Query(ge=16, le=4096)] = 4096) -> Response:
@@ -80,7 +84,7 @@ def routes(live: LiveLoop, crawler: Crawler) -> APIRouter:
     def windows(image: str, class_id: int) -> list[Json]:
         turn, row = live.current() or live.settled(), store.images.get(image)
         name = next((each.name for each in turn.known.classes if each.id == class_id), None)
-        if name is None or row.id not in turn.images:
+        if name is None or not live.pool.has(row):
             raise NotFoundError("There are no windows for this image and class.")
         return boxes_json(turn, clickable(live.pool, turn, row, name), scored=True)
 
@@ -98,7 +102,8 @@ def routes(live: LiveLoop, crawler: Crawler) -> APIRouter:
             answered, crowded = (
                 frozenset(names[i] for i in ids if i in names) for ids in (given.classes, given.crowded)
             )
-            store.answers.record(store.images.get(given.image), Labels(boxes, answered, crowded), "page", given.token)
+            labels, source = Labels(boxes, answered, crowded), PICKED if given.picked else "page"
+            store.answers.record(store.images.get(given.image), labels, source, given.token)
         live.wake()
         return {"saved": given.token}
 

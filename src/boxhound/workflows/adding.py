@@ -14,9 +14,17 @@ from boxhound.outcomes import KEPT, Outcome
 from boxhound.parallel import Progress, silent
 from boxhound.store import Store
 from boxhound.workflows.added import Added
+from boxhound.workflows.cluster import Cluster
 
 if TYPE_CHECKING:
     from boxhound.workflows.pool import Pool
+
+
+def windows_for(encode: str | None) -> bool | None:
+    """Whether the images being added get windows at once, or None to go by their number."""
+    if encode is not None and encode.lower() not in ("all", "promising"):
+        raise BoxhoundError(f'Choose "all" or "promising" for the images to encode, not "{encode}".')
+    return None if encode is None else encode.lower() == "all"
 
 
 def add_paths(
@@ -25,6 +33,8 @@ def add_paths(
     given: Sequence[str | os.PathLike[str]],
     settings: Settings,
     progress: Progress = silent,
+    windows: bool | None = None,
+    cluster: Cluster | None = None,
 ) -> Added:
     """With no `pool`, links are downloaded and nothing is encoded. Each half is imported only if needed."""
     report, paths = Added(), []
@@ -47,7 +57,7 @@ def add_paths(
         raise BoxhoundError(f"{paths[0]} is not a list of URLs, so there is nothing to download. Add it by itself.")
 
     if pool:
-        from boxhound.workflows.ingest import add_files, gather
+        from boxhound.workflows.ingest import add_files, gather, index
 
         files = gather(pool(), paths) if paths or not given else []
     before = Counter(outcome for _, outcome, _ in store.links.results(credits))
@@ -56,8 +66,11 @@ def add_paths(
 
         download_list(store, list(credits.values()), settings, progress)
     if pool:
-        add_files(pool(), files, progress, report)
-        add_files(pool(), store.links.unencoded() if credits else [], progress)
+        add_files(pool(), files, progress, report, windows, cluster)
+        downloads = add_files(pool(), store.links.unencoded() if credits else [], progress, None, windows, cluster)
+        report.glanced += downloads.glanced
+        if report.added or downloads.added:
+            index(pool(), progress)
 
     results = store.links.results(credits)
     after = Counter(outcome for _, outcome, _ in results)

@@ -15,9 +15,9 @@ class Checks(NamedTuple):
     own_only: bool  # the project has downloads too, and they are left out
 
 
-def checks(images: Collection[ImageRow]) -> Checks:
+def checks(images: Collection[ImageRow], picked: Collection[int] = ()) -> Checks:
     """Web images can flatter a detector that is meant for the user's own, so those are preferred."""
-    share = [image for image in images if image.id % CHECK_EVERY == 0]
+    share = [image for image in images if image.id % CHECK_EVERY == 0 and image.id not in picked]
     own = [image for image in share if not image.downloaded]
     own_only = len(own) >= _LEAST_OWN and any(image.downloaded for image in images)
     return Checks(frozenset(image.id for image in (own if own_only else share)), own_only)

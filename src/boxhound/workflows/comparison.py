@@ -85,7 +85,7 @@ def _run(pool: Pool, proof: Proof, script: Script, strategy: str, seed: int, sta
 
     tested = {image.sha256 for image in proof.labels}
     with pool.store.draft() as store:
-        barred = {image.id for image in store.images.all() if image.sha256 in tested}
+        barred = {image.id for image in map(store.images.find, tested) if image}
         simulate(Loop(Pool(store), strategy, seed, proof.progress), script, proof.progress, watch, barred)
     if seen[0][0].queue.asked > points[-1].images:
         measure(*seen[0])

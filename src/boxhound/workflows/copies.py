@@ -1,15 +1,23 @@
-"""Keep the copy index in step with a project."""
+"""Find an image's copies in a project: for the crawl, for `duplicates`, and to keep measurements fair."""
 
-import threading
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Mapping
+from contextlib import closing, suppress
 
 import numpy as np
 from numpy.typing import NDArray
 
-from boxhound.images import Picture
+from boxhound.errors import UnreadableImageError
+from boxhound.images import Picture, load_image
+from boxhound.parallel import Progress, batched, parallel_map, silent
 from boxhound.search.alignment import SIDE, thumbnail
-from boxhound.search.copies import CopyIndex, Fingerprint, Likeness
+from boxhound.search.copies import LEAST_COSINE, SHORTLIST, Fingerprint, Likeness, likeness
 from boxhound.store import Store
+from boxhound.store.images import Ids, ImageRow
+from boxhound.workflows.looks import Looks
+
+_SEARCHED = 32, 512, 8192  # neighbours; more only while they are all but identical, and none has been compared
+_ALL_BUT_IDENTICAL = 0.9
+_AT_ONCE = 64
 
 
 def fingerprint(picture: Picture) -> Fingerprint:
@@ -17,25 +25,51 @@ def fingerprint(picture: Picture) -> Fingerprint:
 
 
 class Copies:
-    """Given `among`, it knows only those images. Threads may share it."""
+    """Each image is compared with those that were before it. Given `among`, only with those. Threads may share it."""
 
-    def __init__(self, store: Store, among: Collection[int] | None = None) -> None:
-        self._stored = store.fingerprints
-        self._among = among
-        self._index = CopyIndex(self._fingerprint)
-        self._last = 0
-        self._lock = threading.Lock()
+    def __init__(self, store: Store, looks: Looks, least_side: int, among: Collection[int] | None = None) -> None:
+        self._store, self._stored, self._looks, self._least_side = store, store.fingerprints, looks, least_side
+        self._among = None if among is None else looks.held(self._stored.compared(among))
 
-    def matches(self, whole: NDArray[np.floating], given: Fingerprint) -> dict[int, Likeness]:
-        with self._lock:
-            if new := self._stored.wholes(after=self._last):
-                self._last = new[-1][0]
-            if new := [row for row in new if self._among is None or row[0] in self._among]:
-                self._index.add([row[0] for row in new], np.stack([np.frombuffer(row[1], "<f2") for row in new]))
-        return self._index.matches(whole, given)
+    def matches(self, look: NDArray[np.floating], given: Fingerprint) -> dict[int, Likeness]:
+        """The images that are near this one, by id."""
+        found = {image: likeness(given, self._fingerprint(image)) for image in self._shortlist(look.astype(np.float32))}
+        return {image: each for image, each in found.items() if each.near}
 
-    def add(self, image: int, whole: NDArray[np.floating], given: Fingerprint, near: Collection[int]) -> None:
-        self._stored.add(image, whole.astype("<f2").tobytes(), given.thumbnail.tobytes(), near)
+    def add(self, image: int, given: Fingerprint, matches: Mapping[int, Likeness]) -> None:
+        copies = [other for other, each in matches.items() if each.copy]
+        self._stored.add(image, given.thumbnail.tobytes(), matches, copies)
+
+    def compare(self, ids: Iterable[int] | Ids, progress: Progress = silent) -> None:
+        """Catch up with those of these images that were added without it."""
+
+        def read(image: ImageRow) -> tuple[int, Fingerprint] | None:
+            with suppress(UnreadableImageError):
+                return image.id, fingerprint(load_image(self._store.images.read(image), self._least_side))
+            return None
+
+        given = np.fromiter(ids, np.intp)
+        waiting = np.setdiff1d(given[self._looks.records.holds(given)], list(self._stored.compared(given)))
+        rows = (row for some in batched(waiting, _AT_ONCE) for row in self._store.images.some(some).values())
+        with closing(parallel_map(read, rows)) as made:
+            for done, batch in enumerate(batched(made, _AT_ONCE), 1):
+                self._looks.index(progress)
+                with self._store.database.transaction():
+                    for image, each in filter(None, batch):
+                        self.add(image, each, self.matches(self._looks.read([image])[0], each))
+                if len(waiting) > _AT_ONCE:
+                    progress("Comparing", min(done * _AT_ONCE, len(waiting)), len(waiting))
+
+    def _shortlist(self, look: NDArray[np.float32]) -> list[int]:
+        if self._among:
+            best = np.argsort(-(cosines := self._among[1] @ look))[:SHORTLIST]
+            return self._among[0][best[cosines[best] >= LEAST_COSINE]].tolist()
+        for count in _SEARCHED:
+            ((ids, cosines),) = self._looks.nearest(look[None], count)
+            compared = self._stored.compared(near := ids[cosines >= LEAST_COSINE].tolist())
+            if compared or len(near) < count or cosines[-1] < _ALL_BUT_IDENTICAL:
+                break
+        return [image for image in near if image in compared][:SHORTLIST]
 
     def _fingerprint(self, image: int) -> Fingerprint:
         pixels, width, height = self._stored.thumbnail(image)

@@ -62,7 +62,7 @@ class CurveMaker:
         return self._last[1]
 
     def _measure(self, known: Knowledge) -> Curve:
-        random, own_only = checks(self._trainer.images.values())
+        random, own_only = checks(self._trainer.images.values(), self._trainer.pool.store.answers.picked())
         trained, tested = sides(known.labels, random, self._trainer.pool.store.fingerprints.groups())
         held = {image: known.labels[image] for image in tested if known.labels[image].answered}
         taught = [(image, known.labels[image]) for image in trained]

@@ -2,20 +2,25 @@
 
 import math
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
+
+from PIL import Image
 
 from boxhound.boxes import Boxes
 from boxhound.detector.model import Model
 from boxhound.detector.tiling import grid_for
-from boxhound.detector.windows import Array
 from boxhound.errors import BoxhoundError, UnreadableImageError
 from boxhound.formats.pictures import draw_boxes
 from boxhound.images import ImageSource, Picture, find_images, load_image, relative_names
 from boxhound.parallel import Progress, parallel_map, silent
+from boxhound.store.shards import Arrays
+from boxhound.workflows.cluster import Cluster
 from boxhound.workflows.methods import get_method
+from boxhound.workflows.methods.base import Method
 
 
 @dataclass(frozen=True)
@@ -33,8 +38,11 @@ class Detector:
     """A trained detector. It does not change as its project does, and threads may share it."""
 
     def __init__(self, model: Model, features: str) -> None:
-        self._model = model
-        self._method = get_method(features)
+        self._model, self._features = model, features
+
+    @property
+    def _method(self) -> Method:
+        return get_method(self._features)
 
     @property
     def classes(self) -> list[str]:
@@ -55,7 +63,7 @@ class Detector:
     def detect(self, image: ImageSource, min_score: float | None = None) -> Boxes:
         """The objects in a file, its bytes, a Pillow image or an RGB array, best first."""
         try:
-            return self._detect(image, _checked(min_score))[2]
+            return self._detect(image, _checked(min_score))[1]
         except UnreadableImageError as error:
             name = image if isinstance(image, str | os.PathLike) else "the image"
             raise UnreadableImageError(f"Could not read {name}: {error}.") from error
@@ -66,38 +74,65 @@ class Detector:
         min_score: float | None = None,
         draw: str | os.PathLike[str] | None = None,
         progress: Progress = silent,
-        watch: Callable[[Path, Picture, Array], None] = lambda *_: None,
+        watch: Callable[[Path, Picture], None] = lambda *_: None,
+        *,
+        ray: str | None = None,
+        shards: str | os.PathLike[str] = ".",
     ) -> Iterator[Detection]:
-        """Files and folders, in order and on all cores. `draw` names a folder for copies with the boxes on."""
+        """Files and folders, in order and on all cores. `draw` names a folder for copies with the boxes on.
+
+        Given a Ray cluster's address, it runs there, and results come back through the shared folder `shards`.
+        """
         least, files = _checked(min_score), find_images(paths)
         drawings = _drawing_paths(files, Path(draw)) if draw else {}
-        self._method.load((), progress)
+
+        def draw_on(path: Path, pixels: Image.Image, found: Detection) -> None:
+            shown = found.boxes.scaled(pixels.width / found.width, pixels.height / found.height)
+            draw_boxes(pixels, shown, self.classes, drawings[path])
 
         def detect(path: Path) -> Detection:
             try:
-                picture, whole, boxes = self._detect(path, least)
+                picture, boxes = self._detect(path, least)
             except UnreadableImageError as error:
                 return Detection(path, error=str(error))
-            watch(path, picture, whole)
+            watch(path, picture)
+            found = Detection(path, boxes, picture.width, picture.height)
             if draw:
-                pixels = picture.pixels
-                shown = boxes.scaled(pixels.width / picture.width, pixels.height / picture.height)
-                draw_boxes(pixels, shown, self.classes, drawings[path])
-            return Detection(path, boxes, picture.width, picture.height)
+                draw_on(path, picture.pixels, found)
+            return found
+
+        def on_cluster(address: str) -> Generator[Detection, None, None]:
+            with closing(Cluster(address, Path(shards)).map(partial(self._as_arrays, least), files)) as results:
+                for path, each in zip(files, results, strict=True):
+                    if isinstance(each, Exception):
+                        yield Detection(path, error=str(each))
+                        continue
+                    found = Detection(path, Boxes(each["xyxy"], each["labels"], each["scores"]), *each["size"].tolist())
+                    if draw:
+                        draw_on(path, self._load(path).pixels, found)
+                    yield found
 
         def results() -> Iterator[Detection]:
-            with closing(parallel_map(detect, files)) as found:
+            with closing(on_cluster(ray) if ray else parallel_map(detect, files)) as found:
                 for done, result in enumerate(found, 1):
                     progress("Detecting", done, len(files))
                     yield result
 
+        if not ray:
+            self._method.load((), progress)
         return results()
 
-    def _detect(self, image: ImageSource, least: float | None) -> tuple[Picture, Array, Boxes]:
-        side = self._model.tile_side
-        picture = load_image(image, None if side else self._method.least_side)  # tiles need every pixel
-        view, whole = self._method.fresh(picture.pixels, grid_for(picture.width, picture.height, side))
-        return picture, whole, self._model.detect(view, least).scaled(picture.width, picture.height)
+    def _as_arrays(self, least: float | None, path: Path) -> Arrays:
+        picture, boxes = self._detect(path, least)
+        return {"xyxy": boxes.xyxy, "labels": boxes.labels, "scores": boxes.scores, "size": picture[1:3]}
+
+    def _load(self, image: ImageSource) -> Picture:
+        return load_image(image, None if self._model.tile_side else self._method.least_side)  # tiles need every pixel
+
+    def _detect(self, image: ImageSource, least: float | None) -> tuple[Picture, Boxes]:
+        picture, side = self._load(image), self._model.tile_side
+        view = self._method.fresh(picture.pixels, grid_for(picture.width, picture.height, side))
+        return picture, self._model.detect(view, least).scaled(picture.width, picture.height)
 
 
 def _checked(min_score: float | None) -> float | None:

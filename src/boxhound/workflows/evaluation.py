@@ -14,9 +14,9 @@ from boxhound.formats.pictures import plot_precision
 from boxhound.formats.table import read_labels
 from boxhound.images import Picture, find_images
 from boxhound.parallel import Progress, silent
-from boxhound.store import Store
 from boxhound.workflows.copies import Copies, fingerprint
 from boxhound.workflows.detection import Detector
+from boxhound.workflows.pool import Pool
 from boxhound.workflows.truth import Problems, Truth
 
 MEASURES = ("voc_ap", "coco_ap", "coco_ap50", "coco_ap75")
@@ -39,7 +39,7 @@ class Evaluation:
 
 
 def evaluate(
-    store: Store,
+    pool: Pool,
     detector: Detector,
     paths: Iterable[str | os.PathLike[str]],
     truth_path: Path,
@@ -51,10 +51,11 @@ def evaluate(
     entries = {files[position]: entry for entry, position in truth.pairs(files)}
     by_class: dict[str, list[tuple[Boxes, Boxes]]] = {name: [] for name in detector.classes}
     unseen: dict[str, list[Matches]] = {name: [] for name in detector.classes}
-    trained, seen, count = Copies(store, among=store.answers.labels()), set(), 0
+    pool.looks.complete(progress)
+    trained, seen, count = Copies(pool.store, pool.looks, pool.method.least_side, pool.store.answers.labels()), set(), 0
 
-    def watch(path: Path, picture: Picture, whole: Floats) -> None:
-        if trained.matches(whole, fingerprint(picture)):
+    def watch(path: Path, picture: Picture) -> None:
+        if trained.matches(pool.looks.descriptor.describe(picture.pixels), fingerprint(picture)):
             seen.add(path)
 
     for found in detector.detect_files(entries, min_score=0, progress=progress, watch=watch):

@@ -40,7 +40,7 @@ def export_labels(
         names = [each.name for each in chosen]
         labels = {image: given.only(names) for image, given in store.answers.labels().items()}
         # An image not asked about every class would pass for background in the others.
-        images = [row for row in store.images.all() if row.id in labels and labels[row.id].answered == set(names)]
+        images = [row for row in store.images.some(labels).values() if labels[row.id].answered == set(names)]
     if not images:
         if not any(given.answered for given in labels.values()):
             raise BoxhoundError("No image is labelled, so there is nothing to export. Label some first.")

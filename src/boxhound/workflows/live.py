@@ -1,4 +1,4 @@
-"""The loop, kept running behind a person who is labelling: one thread encodes, and one retrains."""
+"""The loop, kept running behind a person who is labelling: threads add images, encode promising ones, and retrain."""
 
 import logging
 import os
@@ -7,12 +7,12 @@ import threading
 from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from time import perf_counter
 
 from boxhound.errors import BoxhoundError, StorageError
-from boxhound.parallel import Progress, silent
+from boxhound.parallel import WORKERS, Progress, silent
 from boxhound.store import Store
 from boxhound.store.images import ImageRow
 from boxhound.workflows.added import Added
@@ -29,6 +29,7 @@ _POLL_SECONDS = 1.0  # for changes made by another process
 _LONGEST_REST = 5
 _NICE = 10
 _TILED_AHEAD = 8
+_GLANCES_PER_TURN = 256
 _ENOUGH_TO_CHOOSE = 8
 _ENOUGH_FROM_A_SEARCH = 3  # its first results are its best
 
@@ -53,13 +54,15 @@ class LiveLoop:
         self._show = progress
         self._stages: dict[str, tuple[int, int]] = {}
         self._loop = Loop(pool, strategy, progress=self._progress, live=True)
-        self._waiting: list[Path] = []
+        self._waiting: list[Iterable[Path]] = []
+        self._promising: list[int] = []
         self._encoding = False
         self._untiled: list[ImageRow] = []
         self._seen: object = None
         self._changed = threading.Condition()
         self._stopping = False
-        self._threads = [threading.Thread(target=self._run, args=[w], daemon=True) for w in (self._encode, self._train)]
+        works = self._encode, self._refine, self._train
+        self._threads = [threading.Thread(target=self._run, args=[work], daemon=True) for work in works]
 
     def __enter__(self) -> "LiveLoop":
         for thread in self._threads:
@@ -74,7 +77,8 @@ class LiveLoop:
 
     @property
     def encoding(self) -> bool:
-        return bool(self._waiting) or self._encoding  # in this order: files leave the one only once the other is set
+        # In this order: files leave the first only once the second is set.
+        return bool(self._waiting) or self._encoding or bool(self._promising)
 
     @property
     def activity(self) -> tuple[str, int, int] | None:
@@ -102,10 +106,12 @@ class LiveLoop:
     def load_models(self) -> None:
         """Fetch and start the networks. Called before starting, a failure is raised, and not only shown."""
         self.pool.method.load(self.store.classes.all(), self._progress)
+        self.pool.method.descriptor.load(self._progress)
 
     def add(self, files: Iterable[Path]) -> None:
+        """The files are listed on another thread."""
         with self._changed:
-            self._waiting += files
+            self._waiting.append(files)
             self._changed.notify_all()
 
     def wake(self) -> None:
@@ -159,18 +165,40 @@ class LiveLoop:
     def _encode(self) -> None:
         self.attempt("encoding", self.load_models)
         while True:
-            self._wait_for(lambda: self._waiting or self._untiled)
-            if not self._waiting:
-                self.attempt("tiling", self._tile)
-                continue
+            self._wait_for(lambda: self._waiting)
             with self._changed:
-                self._encoding, files, self._waiting = True, self._waiting, []
-            # A crawl hands over a few files at a time, and shows its own progress.
-            quiet = self._gathering and all(map(self.store.is_download, files))
-            progress, report = partial(self._progress, quiet=quiet), Added(unreadable=self.unreadable)
-            self.attempt("encoding", partial(add_files, self.pool, files, progress, report))
+                self._encoding, waiting, self._waiting = True, self._waiting, []
+            self.attempt("encoding", partial(self._add, waiting))
             self._encoding = False
             self.wake()
+
+    def _add(self, waiting: list[Iterable[Path]]) -> None:
+        files = list(chain.from_iterable(waiting))
+        # A crawl hands over a few files at a time, and shows its own progress.
+        quiet = self._gathering and all(map(self.store.is_download, files))
+        add_files(self.pool, files, partial(self._progress, quiet=quiet), Added(unreadable=self.unreadable))
+
+    def _refine(self) -> None:
+        """A small pool's tiles wait until all of its images are in. A selective pool's might never get their turn."""
+
+        def may_tile() -> bool:
+            return bool(self._untiled) and (self._loop.trainer.selective or not self.encoding)
+
+        while True:
+            self._wait_for(lambda: self._promising or may_tile())
+            if self._promising:
+                self.attempt("encoding promising images", self._promote)
+            if may_tile():
+                self.attempt("tiling", self._tile)
+
+    def _promote(self) -> None:
+        """An image for each core, so that a new turn's order is soon heeded."""
+        some = self._promising[:WORKERS]
+        try:
+            self._loop.promoter.encode(some, silent)
+        finally:
+            self._promising = [image for image in self._promising if image not in some]
+        self.wake()
 
     def _tile(self) -> None:
         """One image, so that new files and a new turn's order are soon heeded."""
@@ -185,8 +213,12 @@ class LiveLoop:
 
     def _plan_tiles(self, turn: Turn) -> None:
         """Labelled images come first, and then those to be asked about soonest."""
-        waiting = {image.id: image for image in self.pool.untiled(turn.images.values(), turn.known.tile_side)}
-        first = [*turn.known.labels, *islice(turn.queue.order(), _TILED_AHEAD)] if waiting else []
+        if not turn.known.tile_side:
+            first, waiting = [], {}
+        else:
+            first = [*turn.known.labels, *islice(turn.queue.order(), _TILED_AHEAD)]
+            wanted = map(turn.images.__getitem__, first) if turn.large else turn.images.values()
+            waiting = {image.id: image for image in self.pool.untiled(wanted, turn.known.tile_side)}
         with self._changed:
             self._untiled = [waiting.pop(image) for image in first if image in waiting] + list(waiting.values())
         if not self._untiled:
@@ -194,11 +226,17 @@ class LiveLoop:
 
     def _train(self) -> None:
         def now() -> object:
-            return stamp(self.store), self.store.images.last_id(), self.encoding, self.pool.tiled
+            # Glances come fast, and matter only to the choice of promising images.
+            last = self.store.images.last_id()
+            added = last // _GLANCES_PER_TURN if self.store.selective and last > _GLANCES_PER_TURN else last
+            return stamp(self.store), added, len(self.pool.records), self.encoding, self.pool.tiled
 
         def turn() -> None:
             start, before = perf_counter(), self.turn
-            self.turn = after = self._loop.turn()
+            after = self._loop.turn()
+            if self._loop.trainer.selective:  # first, or the page would take an empty queue for the end
+                self._promising = self._loop.promoter.wanted(after.known, after.queue, after.top_scores)
+            self.turn = after
             if before is None or before.model is not after.model:
                 self.turns, self.turn_seconds = self.turns + 1, perf_counter() - start
             self._plan_tiles(after)

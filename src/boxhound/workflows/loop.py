@@ -1,6 +1,6 @@
 """One turn of active learning: retrain, score the pool, and rank it."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 
@@ -11,17 +11,22 @@ from boxhound.detector.model import Model
 from boxhound.detector.tiling import Grid
 from boxhound.detector.windows import Array
 from boxhound.errors import BoxhoundError
-from boxhound.parallel import Progress, silent
+from boxhound.parallel import Progress, silent, single_threaded_blas
 from boxhound.selection.queue import Queue
-from boxhound.selection.strategies import Survey, get_strategy
-from boxhound.selection.variety import REMEMBERED, distinguish, spread
-from boxhound.store.images import ImageRow
+from boxhound.selection.strategies import get_strategy
+from boxhound.selection.variety import REMEMBERED
+from boxhound.store.images import Ids, ImageRow
+from boxhound.workflows import shortlist
 from boxhound.workflows.checks import CHECK_EVERY, checks
+from boxhound.workflows.methods.base import Shortlist
 from boxhound.workflows.pool import Pool
+from boxhound.workflows.promising import Promoter
+from boxhound.workflows.ranking import Ranking
 from boxhound.workflows.scanning import Hashed, Scan, scan
 from boxhound.workflows.training import Knowledge, Trainer
 
 _GLANCED = 32  # images, of a pool that is slow to score, when only the suggestions need their scores
+_SAMPLED = 1000  # images of a large pool, for a strategy that chooses by chance
 
 
 @dataclass(frozen=True)
@@ -39,12 +44,17 @@ class Turn:
         """For each class, the highest in the pool."""
         return np.nanmax(self.top_scores, axis=0, initial=0)
 
+    @property
+    def large(self) -> bool:
+        """Whether only some of the pool is scored, and tiled."""
+        return len(self.images) > shortlist.MOST_SCANNED
+
     def order(self, taken: Collection[int] = (), barred: Collection[int] = ()) -> Iterator[ImageRow]:
         return (self.images[image] for image in self.queue.order(taken, barred))
 
 
 class Loop:
-    """One that is `live` leaves the encoding of tiles to its caller."""
+    """One that is `live` leaves the encoding of tiles and promising images to its caller."""
 
     def __init__(
         self, pool: Pool, strategy: str = "uncertainty", seed: int = 0, progress: Progress = silent, live: bool = False
@@ -53,6 +63,7 @@ class Loop:
             raise BoxhoundError(f"The seed must be 0 or more, not {seed}.")
         self.pool = pool
         self.trainer = Trainer(pool, progress, live)
+        self.promoter = Promoter(pool, seed, progress)
         self._strategy = get_strategy(strategy)
         self.seed = seed
         self._progress, self._live = progress, live
@@ -60,26 +71,18 @@ class Loop:
         self._grids: dict[int, Grid] = {}
         self._scans: dict[int, Scan] = {}
         self._hashed = Hashed(pool, seed, progress)
+        self._shortlister = shortlist.Shortlister(pool, progress)
+        self._listed: tuple[object, Ids, Ids] = None, np.zeros(0, np.intp), np.zeros(0, np.intp)
         self._look = cache(lambda image: pool.read([image]).whole.copy())
 
     def turn(self) -> Turn:
         """Catch up with the project. If only images or their tiles were added, only they are scored."""
-        known, images = self.trainer.refresh(), dict(self.trainer.images)
-        if not self._live:
-            self.pool.tile(images.values(), known.tile_side, self._progress)
-        before, self._grids = self._grids, self.pool.grids(images.values(), known.tile_side)
-        retiled = {image for image, _ in before.items() ^ self._grids.items()}
-        last, self._last = self._last, None
-        if last and last.known.stamp == known.stamp and retiled.isdisjoint(known.labels):
-            model = last.model
-        else:
-            model, self._scans = self.trainer.train(known), {}
-
-        done = {image for image, labels in known.labels.items() if len(labels.answered) == len(known.classes)}
-        self._scans = {image: found for image, found in self._scans.items() if image not in retiled}
-        self._scan(model, sorted(images.keys() - done), len(done))
-        self._last = self._rank(known, images, model, done)
-        return self._last
+        turn = self._turn()
+        while (
+            self.trainer.selective and not self._live and self.promoter.promote(turn.known, turn.queue, turn.top_scores)
+        ):
+            turn = self._turn()
+        return turn
 
     def finish(self) -> Turn:
         """The last turn, with its scores calibrated if that is due. It is slow, so call it when nobody is waiting."""
@@ -88,19 +91,69 @@ class Loop:
             self._last = turn = replace(turn, model=self.trainer.finish(turn.known, turn.model))
         return turn
 
-    def _scan(self, model: Model, ids: list[int], labelled: int) -> None:
-        """Score those of the images that the strategy needs, unless this model has."""
-        only, most = None, self.pool.method.ranked(labelled)
+    def _turn(self) -> Turn:
+        known, images = self.trainer.refresh(), self.trainer.images
+        large = len(images) > shortlist.MOST_SCANNED
+        tiled = [images[image] for image in known.labels] if large else images.values()
+        if not self._live:
+            self.pool.tile(tiled, known.tile_side, self._progress)
+        before, self._grids = self._grids, self.pool.grids(tiled, known.tile_side)
+        retiled = {image for image, _ in before.items() ^ self._grids.items()}
+        last, self._last = self._last, None
+        if last and last.known.stamp == known.stamp and retiled.isdisjoint(known.labels):
+            model = last.model
+        else:
+            model, self._scans = self.trainer.train(known), {}
+        self._scans = {image: found for image, found in self._scans.items() if image not in retiled}
+
+        if self._listed[0] is not images:
+            held = np.fromiter(checks(images.values()).ids, np.intp)
+            self._listed = images, np.sort(np.fromiter(images, np.intp, len(images))), held
+        done = [image for image, labels in known.labels.items() if len(labels.answered) == len(known.classes)]
+        ids = self._listed[1][~np.isin(self._listed[1], done)]
+        shortlisted = large and self._strategy.reads == "scores" and self.pool.method.ranked(len(done)) is None
+        if shortlisted:
+            self.pool.window_index.follow(self._progress)
+        answered = list(map(self._look, done[-REMEMBERED:] if self._strategy.varied else ()))
+        centre = self.pool.window_index.centre if shortlisted else None
+        ranking = Ranking(self._strategy, known, answered, centre, [self.seed, len(done)])
+
+        if not shortlisted:
+            self._scan(model, ids.tolist(), len(done), large)
+        elif len(ids) and not (last and last.large and self._scans):
+            self._shortlist(model, ids, known, ranking)
+        elif last:
+            self._score(model, set(ids[~np.isin(ids, last.queue.ids)].tolist()))
+        self._last = Turn(known, images, model, *self._rank(ids, done, ranking, len(known.classes)))
+        return self._last
+
+    def _scan(self, model: Model, ids: list[int], labelled: int, large: bool) -> None:
+        """Score those of the images that the strategy needs."""
+        only, most = None, self.pool.method.ranked(labelled) or (_SAMPLED if large else None)
         if self._strategy.reads == "hashes" and (learner := self.trainer.learner):
             only = self._hashed.shortlist(learner, ids, self._grids)
             ids, self._scans = list(only), {}
         elif most is not None:
-            draws = self._draws(ids, labelled, 1)
-            ids = np.take(ids, draws.argsort()[: _GLANCED if self._strategy.reads == "nothing" else most]).tolist()
-        new = set(ids) - self._scans.keys()
+            slow = not large and self._strategy.reads == "nothing"
+            ids = np.take(ids, self._draws(ids, labelled, 1).argsort()[: _GLANCED if slow else most]).tolist()
+        self._score(model, ids, only)
+
+    def _shortlist(self, model: Model, ids: Ids, known: Knowledge, ranking: Ranking) -> None:
+        def measure(some: Ids) -> tuple[Floats, Array]:
+            scans = dict(scan(self.pool, model, listed := some.tolist(), self._grids, weights=weights))
+            self._scans |= {image: found._replace(doubts=found.doubts[:0].copy()) for image, found in scans.items()}
+            return ranking.alone({image: scans[image] for image in listed}), np.array([scans[i].doubts for i in listed])
+
+        weights = np.array([1 / (known.holding[name] + 1) for name in known.names], np.float32)
+        with single_threaded_blas():
+            self._shortlister.search(ids, measure, np.random.default_rng([self.seed, len(known.labels), 4]))
+
+    def _score(self, model: Model, ids: Iterable[int], only: Shortlist | None = None) -> None:
+        """Unless this model has."""
+        new, slow = set(ids) - self._scans.keys(), self.pool.method.ranked(0) is not None
         for done, (image, found) in enumerate(scan(self.pool, model, new, self._grids, only), 1):
             self._scans[image] = found
-            if most is not None:  # it is slow, and the live loop stops only at a step of progress
+            if slow:  # the live loop stops only at a step of progress
                 self._progress("Ranking", done, len(new))
 
     def _draws(self, ids: Sequence[int] | np.ndarray, *salt: int) -> Floats:
@@ -108,26 +161,17 @@ class Loop:
         places = np.asarray(ids, np.intp)
         return np.random.default_rng([self.seed, *salt]).random(places.max(initial=0) + 1)[places]
 
-    def _rank(self, known: Knowledge, images: dict[int, ImageRow], model: Model, done: set[int]) -> Turn:
-        ids, scanned = np.array(sorted(images.keys() - done), np.intp), sorted(self._scans)
-        rows, top = np.searchsorted(ids, scanned), np.full((len(ids), len(known.classes)), np.nan, np.float32)
+    def _rank(self, ids: Ids, done: list[int], ranking: Ranking, classes: int) -> tuple[Queue, Array]:
+        scanned, held = sorted(self._scans), self._listed[2]
+        ids = np.r_[np.array(scanned, np.intp), ids[~np.isin(ids, scanned)]]
         # Images that are not scored, or that the model is blind to, come last and in random order.
-        worth, looks = 1e-30 * self._draws(ids, len(done), 2), None
+        worth, top, looks = (
+            1e-30 * self._draws(ids, len(done), 2),
+            np.full((len(ids), classes), np.nan, np.float32),
+            None,
+        )
         if scanned:
-            scores, margins, windows, whole = map(np.array, zip(*map(self._scans.__getitem__, scanned), strict=True))
-            survey = Survey(scores, margins, windows, np.array([known.holding[name] for name in known.names]))
-            by_class = self._strategy.worth(survey, np.random.default_rng([self.seed, len(done)])).copy()
-            for row in np.flatnonzero(np.isin(scanned, list(known.labels))):
-                by_class[row] *= [name not in known.labels[scanned[row]].answered for name in known.names]
-            gains, top[rows] = by_class.sum(axis=1), scores[:, :, 0]
-            if self._strategy.varied:
-                latest = [image for image in known.labels if image in done][-REMEMBERED:]
-                own, answered = np.split(distinguish(np.vstack([whole, *map(self._look, latest)])), [len(rows)])
-                looks = np.zeros((len(ids), own.shape[1]), np.float32)
-                gains, looks[rows] = spread(gains, own, answered), own
-            worth[rows] += gains
-
-        held = checks(images.values()).ids
-        check_order = np.where([image in held for image in ids.tolist()], self._draws(ids), np.nan)
-        queue = Queue(ids, worth, looks, check_order, CHECK_EVERY, len(done), len(done & held))
-        return Turn(known, images, model, queue, top)
+            gains, looks, top[: len(scanned)] = ranking.together({image: self._scans[image] for image in scanned})
+            worth[: len(scanned)] += gains
+        check_order = np.where(np.isin(ids, held), self._draws(ids), np.nan)
+        return Queue(ids, worth, looks, check_order, CHECK_EVERY, len(done), int(np.isin(done, held).sum())), top

@@ -5,19 +5,21 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from boxhound.detector.model import View
 from boxhound.detector.tiling import WHOLE, Grid, grid_for
 from boxhound.errors import UnreadableImageError
-from boxhound.images import Picture, load_image
+from boxhound.images import load_image
 from boxhound.parallel import Progress, parallel_map, silent
 from boxhound.store import Store
 from boxhound.store.images import ImageRow
 from boxhound.store.records import Records
 from boxhound.store.tiles import Tiles
 from boxhound.workflows.copies import Copies
+from boxhound.workflows.encoding import Encoded
+from boxhound.workflows.looks import Looks
 from boxhound.workflows.methods import get_method
+from boxhound.workflows.window_index import WindowIndex
 
 TILING = "Encoding tiles"
 
@@ -26,9 +28,11 @@ class Pool:
     def __init__(self, store: Store) -> None:
         self.store = store
         self.method = get_method(store.features)
-        self.copies = Copies(store)
+        self.looks = Looks(store, self.method.descriptor)
+        self.copies = Copies(store, self.looks, self.method.least_side)
         self.tiled = 0  # images, by this object
-        self._records = Records(self.cache(".features"), self.method.record.itemsize)
+        self.records = Records(self.cache(".features"), self.method.record.itemsize)
+        self.window_index = WindowIndex(self, self.records, store.images)
         self._by_grid: dict[Grid, Tiles] = {}
         self._untileable: set[int] = set()
 
@@ -36,19 +40,18 @@ class Pool:
         return self.store.cache(self.method.name + suffix)
 
     def has(self, image: ImageRow) -> bool:
-        return self._records.has(image)
+        return self.records.has(image)
 
-    def encode(self, content: bytes, progress: Progress = silent) -> tuple[Picture, NDArray[np.void]]:
-        self.method.load((), progress)
-        picture = load_image(content, self.method.least_side)
-        return picture, self.method.encode(picture.pixels)
-
-    def write(self, image: ImageRow, record: NDArray[np.void]) -> None:
-        self._records.write(image, record)
+    def keep(self, images: Sequence[tuple[ImageRow, Encoded]]) -> None:
+        """Write what these images lack."""
+        for records, part in ((self.looks.records, "look"), (self.records, "record")):
+            given = [(image, getattr(encoded, part)) for image, encoded in images]
+            if new := [(image, each) for image, each in given if each is not None and not records.has(image)]:
+                records.write([image for image, _ in new], np.concatenate([each for _, each in new]))
 
     def read(self, ids: Sequence[int], grid: Grid = WHOLE) -> Any:
         """Each image's views, one image after another."""
-        content = self._records.read(ids)
+        content = self.records.read(ids)
         if grid != WHOLE:
             content = np.hstack([content, self._tiles(grid).read(ids)])
         return self.method.unpack(content.view(self.method.record).reshape(-1))

@@ -48,7 +48,7 @@ def teach_itself(loop: Loop, budget: int, show: Callable[[int, float], None], pr
     add_files(loop.pool, gather(loop.pool, [folder]), progress)
     scenes = [make_scene(10**6 + seed) for seed in range(_UNSEEN_SCENES)]
     unseen = []
-    for view, _ in parallel_map(lambda scene: loop.pool.method.fresh(scene[0], WHOLE), scenes):
+    for view in parallel_map(lambda scene: loop.pool.method.fresh(scene[0], WHOLE), scenes):
         unseen.append(view)
         progress("Encoding scenes to test on", len(unseen), len(scenes))
 

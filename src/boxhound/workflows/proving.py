@@ -18,12 +18,13 @@ from boxhound.images import find_images
 from boxhound.parallel import Progress, parallel_map
 from boxhound.store import Store
 from boxhound.store.images import ImageRow
-from boxhound.workflows.ingest import add_files
+from boxhound.workflows.ingest import add_files, give_windows
 from boxhound.workflows.pool import Pool
 from boxhound.workflows.simulation import Script
 from boxhound.workflows.truth import Truth
 
 _HELD_EVERY = 3
+_MOST_HELD = 1000  # of a selective pool
 _LEAST_SCORE = 0.001
 _THRESHOLDS = np.arange(1, 100) / 100
 
@@ -73,14 +74,16 @@ class Proof:
 def held_out(pool: Pool, script: Script, progress: Progress) -> Proof:
     """A third of the project's images. Near-identical ones stay together, and none is like a labelled one."""
     store = pool.store
-    answers, groups = script.answers(store)[0], store.fingerprints.groups()
+    answers = script.answers(store)[0]
+    third = [image for image in answers if image % _HELD_EVERY == 1]
+    if store.selective:  # those with windows so far are no fair sample
+        give_windows(pool, store.images.some(third := third[:_MOST_HELD]).values(), progress)
+        pool.copies.compare([*third, *store.answers.labels()], progress)
+    groups = store.fingerprints.groups()
     trained = {groups.get(image, image) for image in store.answers.labels()}
-    rows = ((row, groups.get(row.id, row.id)) for row in store.images.all() if row.id in answers and pool.has(row))
-    return Proof(
-        pool,
-        {row: answers[row.id] for row, group in rows if group % _HELD_EVERY == 1 and group not in trained},
-        progress,
-    )
+    rows = [row for row in store.images.some(third if store.selective else answers).values() if pool.has(row)]
+    held = (row for row in rows if (group := groups.get(row.id, row.id)) % _HELD_EVERY == 1 and group not in trained)
+    return Proof(pool, {row: answers[row.id] for row in held}, progress)
 
 
 @contextmanager
@@ -92,6 +95,6 @@ def from_folder(
     files = [files[position] for _, position in labels.pairs(files)]
     own = Store(store.cache(f"test-{sha256(bytes(folder.resolve())).hexdigest()[:12]}"), True, store.features)
     with closing(own.database):
-        add_files(pool := Pool(own), files, progress)
+        add_files(pool := Pool(own), files, progress, windows=True)
         present = {row: given for row, given in labels.for_project(own).items() if own.images.locate(row)}
         yield Proof(pool, present, progress)

@@ -33,7 +33,7 @@ def doubts(pool: Pool, model: Model, labels: dict[int, Labels]) -> dict[int, Dou
             i: _compare(labels[i], model.classes, *rest) for i, *rest in zip(batch[0], windows, scores, strict=True)
         }
 
-    grids = pool.grids(pool.store.images.all(), model.tile_side) if model.tile_side else {}
+    grids = pool.grids(pool.store.images.some(labels).values(), model.tile_side) if model.tile_side else {}
     some = batches(labels, grids, pool.method.views_at_once)
     compared = {image: both for batch in parallel_map(compare, some) for image, both in batch.items()}
     drawn = [box for _, boxes in compared.values() for box in boxes]

@@ -11,6 +11,7 @@ from boxhound.detector.model import Model
 from boxhound.detector.suppression import best_scores
 from boxhound.detector.tiling import WHOLE, Grid
 from boxhound.detector.windows import Array, batches
+from boxhound.features.layout import WINDOWS
 from boxhound.parallel import Progress, parallel_map
 from boxhound.selection.hashing import CodeIndex, HyperplaneHash
 from boxhound.workflows.methods.base import Batch, Shortlist
@@ -30,15 +31,26 @@ class Scan(NamedTuple):
     margins: Array  # (classes): the smallest distance of a logit from zero
     windows: np.ndarray  # how many it has
     whole: Array
+    doubts: Array  # (windows): what each brings to the image's doubt, if that was asked for
 
 
 def scan(
-    pool: Pool, model: Model, ids: Collection[int], grids: Mapping[int, Grid], only: Shortlist | None = None
+    pool: Pool,
+    model: Model,
+    ids: Collection[int],
+    grids: Mapping[int, Grid],
+    only: Shortlist | None = None,
+    weights: Array | None = None,
 ) -> Iterator[tuple[int, Scan]]:
+    """Given `weights`, one for each class, it keeps the doubts about the windows of the whole view."""
+
     def work(batch: Batch) -> Scan:
         boxes, logits, whole = pool.method.score(pool, model, batch, only)
         scores = best_scores(boxes, logits, _LEAST_LOGIT, _DISTINCT_WINDOWS)
-        return Scan(scores, np.abs(logits).min(axis=1), np.count_nonzero(boxes[:, :, 2], axis=1), whole)
+        margins, doubts = np.abs(logits), np.zeros((len(boxes), 0), np.float32)
+        if weights is not None:
+            doubts = 1 / (1 + np.cosh(margins[:, :WINDOWS].clip(max=30))) @ weights
+        return Scan(scores, margins.min(axis=1), np.count_nonzero(boxes[:, :, 2], axis=1), whole, doubts)
 
     some = batches(sorted(ids), grids, pool.method.views_at_once)
     for (images, _), found in zip(some, parallel_map(work, some), strict=True):

@@ -60,31 +60,43 @@ def simulate(
     barred: Collection[int] = (),
 ) -> Simulated:
     """`watch` sees every turn, with the effort so far. The `barred` images are not asked about."""
-    store = loop.pool.store
-    answers, problems = script.answers(store)
+    answers, problems = script.answers(loop.pool.store)
     answers = {image: labels for image, labels in answers.items() if image not in barred}
-    loop.turn()
-    first = turn = loop.finish()
+    with loop.promoter.keeping_to(answers):
+        loop.turn()
+        return _simulate(loop, script, answers, problems, progress, watch)
+
+
+def _simulate(
+    loop: Loop,
+    script: Script,
+    answers: Mapping[int, Labels],
+    problems: Problems,
+    progress: Progress,
+    watch: Callable[[Turn, Effort], None],
+) -> Simulated:
+    store, first = loop.pool.store, loop.finish()
+    turn = first
     effort, seconds, spent = Effort(), [], store.tasks.spent().answers
     watch(turn, effort)
 
     def turns() -> Iterator[tuple[Turn, float]]:
         if examples := _examples(turn, answers, script, loop.seed):
-            yield _answer(loop, turn, answers, examples)
+            yield _answer(loop, answers, examples)
         if script.crowd:
             from boxhound.workflows.sharing.simulation import crowd_turns
 
             yield from crowd_turns(loop, turn, answers, script.budget, *script.crowd)
             return
-        unanswerable = turn.images.keys() - answers.keys()
+        unanswerable = set(range(store.images.last_id() + 1)) - answers.keys()
         while True:
             size = _room(turn, script, script.batch or loop.pool.method.round(turn.queue.asked))
             if not (some := list(islice(turn.queue.order(barred=unanswerable), size))):
                 return
-            yield _answer(loop, turn, answers, some)
+            yield _answer(loop, answers, some)
 
     def corrections(image: int) -> Effort:
-        return Effort.of(suggest(loop.pool, turn, turn.images[image], Labels()), answers[image].boxes)
+        return Effort.of(suggest(loop.pool, turn, after.images[image], Labels()), answers[image].boxes)
 
     for after, took in turns():
         effort = sum(parallel_map(corrections, [] if script.crowd else _newly_labelled(turn, after)), effort)
@@ -103,7 +115,7 @@ def _room(turn: Turn, script: Script, wanted: int) -> int:
 def _examples(turn: Turn, answers: Mapping[int, Labels], script: Script, seed: int) -> list[int]:
     """Random images, until each class is in `start_with` of the labelled ones."""
     labelled, chosen = dict(turn.known.labels), []
-    order = np.random.default_rng(seed).permutation(sorted(answers.keys() & turn.images.keys())).tolist()
+    order = np.random.default_rng(seed).permutation(sorted(answers)).tolist()
     for name in turn.known.names if script.start_with else ():
         lacking = script.start_with - sum(not given.boxes.of(name).difficult.all() for given in labelled.values())
         holding = (
@@ -114,10 +126,10 @@ def _examples(turn: Turn, answers: Mapping[int, Labels], script: Script, seed: i
     return chosen[: _room(turn, script, len(chosen))]
 
 
-def _answer(loop: Loop, turn: Turn, answers: Mapping[int, Labels], images: list[int]) -> tuple[Turn, float]:
-    start = perf_counter()
+def _answer(loop: Loop, answers: Mapping[int, Labels], images: list[int]) -> tuple[Turn, float]:
+    start, rows = perf_counter(), loop.pool.store.images.some(images)
     for image in images:
-        loop.pool.store.answers.record(turn.images[image], answers[image], "simulation")
+        loop.pool.store.answers.record(rows[image], answers[image], "simulation")
     return loop.turn(), perf_counter() - start
 
 

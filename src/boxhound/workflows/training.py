@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -17,7 +17,7 @@ from boxhound.store import Store
 from boxhound.store.arrays import load_arrays, save_arrays
 from boxhound.store.classes import Class
 from boxhound.store.images import ImageRow
-from boxhound.workflows.ingest import restore
+from boxhound.workflows.ingest import give_windows
 from boxhound.workflows.methods import get_method
 from boxhound.workflows.methods.base import SAMPLED_TILED, Job
 from boxhound.workflows.pool import Pool
@@ -68,11 +68,14 @@ class Trainer:
 
     def __init__(self, pool: Pool, progress: Progress = silent, live: bool = False) -> None:
         self.pool = pool
-        self.images: dict[int, ImageRow] = {}  # those that have features
+        self.selective = False
+        self.images: dict[int, ImageRow] = {}  # those that have windows. It is replaced, and never changed
         self._progress = progress
         self._live = live
-        self._last_image = 0
+        self._last_image = self._records = self._edition = 0
         self._lost: list[ImageRow] = []
+        self._unsaved: list[int] = []  # their windows are written, and their rows about to be
+        self._compared: set[int] = set()
         self._learner: tuple[object, Learner] | None = None
         self._calibration: tuple[tuple[Class, ...], Calibration] | None = None
         self._calibrated_at = -math.inf  # the learner's count of changes
@@ -86,20 +89,18 @@ class Trainer:
         """Catch up with the project."""
         store = self.pool.store
         with store.database.transaction(write=False):
-            new, labels = store.images.all(after=self._last_image), store.answers.labels()
+            labels, self.selective = store.answers.labels(), store.selective
             known = Knowledge(
                 stamp(store), store.revision, store.answers.last()[0], tuple(store.classes.required()), {}
             )
-        self._last_image = new[-1].id if new else self._last_image
-        new += self._lost
-        self._lost = restore(self.pool, new, self._progress)
-        lost = {image.id for image in self._lost}
-        self.images |= {image.id: image for image in new if image.id not in lost}
+        self._follow_images(labels)
         if gone := [image.name for image in self._lost if image.id in labels]:
             raise BoxhoundError(
-                f"The features of {len(gone)} labelled images, such as {gone[0]}, must be rebuilt, but their files "
-                "have moved or changed. Add the folder where they are now."
+                f"{len(gone)} labelled images, such as {gone[0]}, must be encoded, but their files have moved or "
+                "changed. Add the folder where they are now."
             )
+        self.pool.copies.compare(labels.keys() - self._compared, self._progress)
+        self._compared = set(labels)
         for number, given in labels.items():
             image = self.images[number]
             known.labels[number] = replace(given, boxes=given.boxes.scaled(1 / image.width, 1 / image.height))
@@ -154,6 +155,24 @@ class Trainer:
     def new_learner(self, known: Knowledge, grids: Mapping[int, Grid]) -> Learner:
         job = Job(known.classes, list(self.images), grids, self._live, self._progress)
         return self.pool.method.learner(self.pool, job)
+
+    def _follow_images(self, labelled: Collection[int]) -> None:
+        """Labelled images must have windows, and so must the rest unless the project is selective."""
+        records, images = self.pool.records, self.pool.store.images
+        if self._edition != (edition := records.edition()):
+            self.images, self._last_image, self._records, self._edition = {}, 0, 0, edition
+        owed = images.some(image for image in labelled if image not in self.images)
+        if not self.selective:
+            new = images.all(after=self._last_image)
+            owed |= {image.id: image for image in [*self._lost, *new]}
+            self._last_image = new[-1].id if new else self._last_image
+        self._lost = give_windows(self.pool, owed.values(), self._progress)
+
+        count, last = len(records), images.last_id()
+        written = [*owed, *self._unsaved, *records.owners(slice(self._records, count)).tolist()]
+        self._records, self._unsaved = count, [image for image in written if image > last]
+        if new_rows := {image.id: image for image in images.some(written).values() if records.has(image)}:
+            self.images = self.images | new_rows
 
     def _tile_side(self, labels: Mapping[int, Labels]) -> int:
         """From boxes in pixels. It follows them in steps, since every change means encoding again."""

@@ -10,6 +10,7 @@ const REMEMBERED = 100;
 export class Deck {
   current = null;
   finished = false;
+  picked = false; // the owner looked for its one image, which is so no random check
   #past = [];
   #ahead = []; // left by going back, with their edits
   #ready = [];
@@ -91,7 +92,7 @@ export class Deck {
   #send(answer, shown) {
     const sheet = this.current;
     const token = newToken();
-    outbox.post("answers", { token, image: sheet.task.id, ...answer });
+    outbox.post("answers", { token, image: sheet.task.id, picked: this.picked, ...answer });
     this.#answers = [...this.#answers.slice(-REMEMBERED), { sheet, token, shown, answered: sheet.answered }];
     if (answer.classes.length) {
       for (const box of sheet.boxes) delete box.score;

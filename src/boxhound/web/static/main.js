@@ -5,6 +5,7 @@ import { showNotes } from "./crawl.js";
 import { counted, h, show } from "./dom.js";
 import { outbox } from "./outbox.js";
 import { crowdView } from "./views/crowd.js";
+import { exploreView } from "./views/explore.js";
 import { labelView } from "./views/label.js";
 import { progressView } from "./views/progress.js";
 import { projectView } from "./views/project.js";
@@ -15,6 +16,7 @@ import { tryView } from "./views/try.js";
 const VIEWS = {
   label: labelView,
   review: reviewView,
+  explore: exploreView,
   progress: progressView,
   try: tryView,
   crowd: crowdView,

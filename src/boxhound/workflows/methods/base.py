@@ -12,6 +12,7 @@ from boxhound.detector.learning import Learner
 from boxhound.detector.model import Model, View
 from boxhound.detector.tiling import Grid
 from boxhound.detector.windows import Array
+from boxhound.features.descriptors import Descriptor
 from boxhound.parallel import Progress
 from boxhound.store.classes import Class
 
@@ -49,6 +50,7 @@ class Method(Protocol):
     record: np.dtype[np.void]  # it has a field "whole": a unit vector for the whole image
     unpack: Callable[[NDArray[np.void]], Any]  # so has the result
     model: type[Model]
+    descriptor: Descriptor  # that every image of a project gets
     least_side: int  # pixels beyond this many along a side add nothing
     tiles: bool
     views_at_once: int
@@ -60,8 +62,8 @@ class Method(Protocol):
     def encode(self, pixels: Image.Image, frame: Array | None = None) -> NDArray[np.void]:
         """The record of an image, or of a tile of it."""
 
-    def fresh(self, pixels: Image.Image, grid: Grid) -> tuple[View, Array]:
-        """An image from outside the project, and its whole-image vector."""
+    def fresh(self, pixels: Image.Image, grid: Grid) -> View:
+        """An image from outside the project."""
 
     def stored(self, source: Source, image: int, grid: Grid) -> View: ...
 

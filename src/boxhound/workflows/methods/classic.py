@@ -15,6 +15,7 @@ from boxhound.detector.model import Model
 from boxhound.detector.tiling import Grid
 from boxhound.detector.windows import Array
 from boxhound.features import grey
+from boxhound.features.descriptors import DESCRIPTORS
 from boxhound.parallel import Progress
 from boxhound.store.classes import Class
 from boxhound.workflows.methods.base import Batch, Job, Method, Scored, Shortlist, Source
@@ -27,7 +28,7 @@ _RANKED_AT_FIRST, _RANKED_PER_ANSWER, _MOST_RANKED = 100, 10, 1000
 class Classic(Method):
     """`layout` is a baseline's, or None for the part model."""
 
-    name, record, model = "classic-1", grey.RECORD, ClassicModel
+    name, record, model, descriptor = "classic-1", grey.RECORD, ClassicModel, DESCRIPTORS["gist"]
     least_side, tiles, views_at_once, first_boxes = grey.LEAST_SIDE, False, 1, 3
 
     def __init__(self, layout: Layout | None) -> None:
@@ -40,9 +41,8 @@ class Classic(Method):
     def encode(self, pixels: Image.Image, frame: Array | None = None) -> NDArray[np.void]:
         return grey.pack(pixels)
 
-    def fresh(self, pixels: Image.Image, grid: Grid) -> tuple[Scene, Array]:
-        greys = grey.unpack(grey.pack(pixels))
-        return Scene(partial(code, greys.pixels[0])), greys.whole[0]
+    def fresh(self, pixels: Image.Image, grid: Grid) -> Scene:
+        return Scene(partial(code, grey.unpack(grey.pack(pixels)).pixels[0]))
 
     def stored(self, source: Source, image: int, grid: Grid | None = None) -> Scene:
         return Scene(partial(kept_codes, source, image))

@@ -15,6 +15,7 @@ from boxhound.detector.space import Space
 from boxhound.detector.tiling import WHOLE, Grid
 from boxhound.detector.windows import Array, Windows
 from boxhound.features import packing
+from boxhound.features.descriptors import DESCRIPTORS
 from boxhound.features.layout import CELL_WIDTH, WINDOW_PIXELS, WINDOW_WIDTH, joined
 from boxhound.features.pretrained import get_encoder
 from boxhound.features.words import embed_names, lexicon_if_ready, load_lexicon
@@ -26,7 +27,7 @@ _SAMPLED = 48  # images, for the space
 
 
 class Pretrained(Method):
-    name, record, model = "pretrained-1", packing.RECORD, PretrainedModel
+    name, record, model, descriptor = "pretrained-1", packing.RECORD, PretrainedModel, DESCRIPTORS["dinov2"]
     least_side, tiles, views_at_once, first_boxes = WINDOW_PIXELS, True, 16, 0
 
     def __init__(self) -> None:
@@ -40,9 +41,9 @@ class Pretrained(Method):
     def encode(self, pixels: Image.Image, frame: Array | None = None) -> NDArray[np.void]:
         return packing.pack(get_encoder().encode(pixels) if frame is None else get_encoder().encode_part(pixels, frame))
 
-    def fresh(self, pixels: Image.Image, grid: Grid) -> tuple[Windows, Array]:
+    def fresh(self, pixels: Image.Image, grid: Grid) -> Windows:
         views = [get_encoder().encode(pixels), *(get_encoder().encode_part(pixels, each) for each in grid.frames[1:])]
-        return Windows(joined(views), grid), views[0].whole[0]
+        return Windows(joined(views), grid)
 
     def stored(self, source: Source, image: int, grid: Grid) -> Windows:
         return Windows(source.read([image], grid), grid)

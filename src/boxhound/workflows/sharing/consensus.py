@@ -41,7 +41,7 @@ class Consensus:
         self.evidence = Evidence(store)
         self.judgement = Judgement()
         self.owners: dict[int, Labels] = {}  # as shares of each image
-        self.images: dict[int, ImageRow] = {}
+        self.images: dict[int, ImageRow] = {}  # those that anyone has answered
         self.waiting: set[int] = set()  # images that want another answer, and may get one
         self._store = store
         self._seen: object = None
@@ -57,7 +57,8 @@ class Consensus:
         if (judged := (seen, withdrawn, terms, store.tasks.spent())) == self._judged:
             return False
         self.evidence.refresh()
-        self.images = self.images | {each.id: each for each in store.images.all(after=max(self.images, default=0))}
+        named = {*store.answers.images(), *(each.raw.image for each in self.evidence.responses)}
+        self.images = self.images | store.images.some(named - self.images.keys())
         if seen != self._seen:
             self._seen, self.owners = seen, self._as_shares(store.answers.labels(crowd=False))
         self.judgement, self._judged = judge(self.evidence, self.owners, withdrawn, terms), judged

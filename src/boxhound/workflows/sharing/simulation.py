@@ -34,7 +34,7 @@ def crowd_turns(
                 for each in make_crowd(size, careless, rng)
             ]
             desk, names = (
-                Desk(store, loop.pool, loop.seed, barred=turn.images.keys() - truth.keys()),
+                Desk(store, loop.pool, loop.seed, barred=set(range(store.images.last_id() + 1)) - truth.keys()),
                 store.classes.names_by_id(),
             )
             ids, idle = {each.name: each.id for each in turn.known.classes}, 0

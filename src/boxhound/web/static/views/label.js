@@ -9,10 +9,10 @@ import { bench } from "./bench.js";
 // It outlives the view, so that a look at another page loses neither edits nor history.
 let kept = null;
 
-/** With an `imageId`, it corrects that one image and returns to the page that it came `from`. */
+/** With an `imageId`, it labels or corrects that one image and returns to the page that it came `from`. */
 export function labelView(signal, imageId, from) {
   const { element, open, render } = bench(signal, idleNotice);
-  const leave = () => (location.hash = from === "crowd" ? from : "review");
+  const leave = () => (location.hash = ["crowd", "explore"].includes(from) ? from : "review");
   let deck = null;
 
   function turned() {
@@ -41,7 +41,7 @@ export function labelView(signal, imageId, from) {
       await single.current.picture.decode().catch(() => {
         throw new Error(`${single.current.task.name} has been moved or changed. Add the folder where it is now.`);
       });
-      deck = Object.assign(single, { back: leave });
+      deck = Object.assign(single, { back: leave, picked: from === "explore" });
       turned();
     })();
   } else {
