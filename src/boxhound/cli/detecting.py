@@ -37,9 +37,9 @@ def detect(
     format = (format or ("json" if as_json or (out and out.suffix.lower() == ".json") else "csv")).lower()
     if format not in WRITERS:
         raise BoxhoundError(f'There is no format "{format}". Choose from: {", ".join(WRITERS)}.')
-    counts = []
+    counts, file = [], sys.stdout
 
-    with opened(project) as found, ExitStack() as stack:
+    with opened(project, ray) as found, ExitStack() as stack:
         detector = found.detector()
         shards = shards or found.store.cache("shards")
         results = detector.detect_files(paths, min_score, draw, found.progress, ray=ray, shards=shards)
@@ -54,7 +54,6 @@ def detect(
             if not counts:
                 raise BoxhoundError("None of the files could be read as an image. Check them, or name others.")
 
-        file = sys.stdout
         if out:
             scratch = stack.enter_context(replacing(out))
             file = stack.enter_context(scratch.open("w", encoding="utf-8", errors="backslashreplace", newline=""))

@@ -6,7 +6,7 @@ import json
 import os
 import sys
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext, redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -82,11 +82,16 @@ ClassesOption = Annotated[
 
 
 @contextmanager
-def opened(folder: Path | None) -> Iterator[Project]:
+def opened(folder: Path | None, ray: str | None = None) -> Iterator[Project]:
     from boxhound.cli.progress import progress_bars
     from boxhound.project import Project
 
-    with progress_bars() as progress, Project(folder or ".", progress) as project:
+    # Ray prints its notices to stdout, among our results.
+    with (
+        redirect_stdout(sys.stderr) if ray else nullcontext(),
+        progress_bars() as progress,
+        Project(folder or ".", progress) as project,
+    ):
         yield project
 
 

@@ -49,7 +49,7 @@ def add(
     models: ModelsOption = None,
 ) -> None:
     """Add and encode images. Run it again to resume."""
-    with opened(project) as found:
+    with opened(project, ray) as found:
         report = found.add(
             paths,
             download_only=download_only,

@@ -15,7 +15,7 @@ Index = Any  # one of FAISS's binary ones, with `add` and `search`
 MOST_SCANNED = 200_000  # codes
 
 _KEY_BITS, _RADIUS = 32, 3
-_TRIED, _NEAREST, _RECALL = 200, 10, 0.97
+_TRIED, _RECALL = 200, 0.97
 _TRAINED_PER_LIST = 40
 
 
@@ -34,14 +34,14 @@ def table(codes: Codes) -> Index:
     return index
 
 
-def inverted(codes: Codes) -> Index:
-    """Compares the codes in the nearest lists: as many lists as it takes to find nearly all of a sample's nearest."""
+def inverted(codes: Codes, nearest: int = 10) -> Index:
+    """Compares the codes in the nearest lists: as many as it takes to find nearly all of a sample's `nearest`."""
     bits, lists = 8 * codes.shape[1], math.ceil(math.sqrt(len(codes)))
     index, rng = faiss.IndexBinaryIVF(faiss.IndexBinaryFlat(bits), bits, lists), np.random.default_rng(0)
     index.cp.min_points_per_centroid = 1
     index.train(codes[rng.choice(len(codes), min(len(codes), _TRAINED_PER_LIST * lists), replace=False)])
     index.add(codes)
-    tried, count = codes[rng.integers(len(codes), size=_TRIED)], min(_NEAREST + 1, len(codes))
+    tried, count = codes[rng.integers(len(codes), size=_TRIED)], min(nearest + 1, len(codes))
     exact = faiss.knn_hamming(tried, codes, count)[0]
     # Each finds itself, which is left out.
     while index.nprobe < lists and recall(index.search(tried, count)[0][:, 1:], exact[:, 1:]) < _RECALL:
@@ -52,10 +52,10 @@ def inverted(codes: Codes) -> Index:
 INDEXES: dict[str, Callable[[Codes], Index]] = {"flat": flat, "table": table, "inverted": inverted}
 
 
-def index_for(codes: Codes) -> Index:
+def index_for(codes: Codes, nearest: int) -> Index:
     if len(codes) <= MOST_SCANNED:
         return flat(codes)
-    return table(codes) if 8 * codes.shape[1] <= _KEY_BITS else inverted(codes)
+    return table(codes) if 8 * codes.shape[1] <= _KEY_BITS else inverted(codes, nearest)
 
 
 def recall(found: NDArray[np.integer], exact: NDArray[np.integer]) -> float:

@@ -52,7 +52,7 @@ class Neighbours:
         else:
             rows = np.sort(np.random.default_rng(0).choice(count, min(count, _SAMPLED), replace=False))
             coder = learn_code(self._read(rows), *self._code)
-            self._index = index_for(np.concatenate(list(self._encode(coder, 0, count, progress))))
+            self._index = index_for(np.concatenate(list(self._encode(coder, 0, count, progress))), _RERANKED)
             self._coder, self._learned_at = coder, count
         self.count = count
 

@@ -70,7 +70,7 @@ class Records:
 
     def owners(self, slots: Ids | slice = slice(None)) -> Ids:
         """The image in each of `rows`, or 0 where a later record has taken its place."""
-        places = np.arange(*slots.indices(len(self.rows))) if isinstance(slots, slice) else slots
+        places = np.arange(*slots.indices(len(self))) if isinstance(slots, slice) else slots
         ids = self._owners["id"][places]
         return np.where(self._slots(ids) == places, ids, 0)
 
