@@ -65,7 +65,8 @@ def _walk(top: Path, seen: set[Path]) -> Iterator[Path]:
         seen.add(real)
         # Hidden entries are thumbnails and resource forks; a tagged cache holds a project's own plots.
         folders[:] = sorted(f for f in folders if f[0] != "." and not Path(folder, f, "CACHEDIR.TAG").is_file())
-        yield from (Path(folder, f) for f in sorted(files) if f[0] != "." and Path(f).suffix.lower() in SUFFIXES)
+        here = Path(folder)
+        yield from (here / f for f in sorted(files) if f[0] != "." and f[f.rfind(".") :].lower() in SUFFIXES)
 
 
 def relative_names(files: Sequence[Path]) -> list[str]:

@@ -52,7 +52,7 @@ def test_a_shortlist_finds_the_exact_scans_best_and_keeps_every_image_in_the_que
     exact = Loop(large.pool).turn()
     monkeypatch.setattr(shortlist, "MOST_SCANNED", 1000)
     turn = (loop := Loop(large.pool)).turn()
-    assert np.isfinite(exact.top_scores).all() and np.isfinite(turn.top_scores).mean() < 0.5
+    assert np.isfinite(exact.top_scores).all() and np.isfinite(turn.top_scores).mean() < 0.6
     assert len(best(turn) & best(exact)) >= 90 and sorted(turn.queue.ids) == sorted(exact.queue.ids)
     assert np.array_equal(Loop(large.pool).turn().queue.worth, turn.queue.worth)  # from the saved cells
 
@@ -61,7 +61,7 @@ def test_a_shortlist_finds_the_exact_scans_best_and_keeps_every_image_in_the_que
     )
     assert first.id not in loop.turn().queue.ids
     for strategy in STRATEGIES.keys() - {"hashing"}:
-        assert 0 < np.isfinite(Loop(large.pool, strategy).turn().top_scores).mean() < 0.8
+        assert 0 < np.isfinite(Loop(large.pool, strategy).turn().top_scores).mean() < 0.9
 
 
 @pytest.fixture

@@ -19,7 +19,7 @@ MOST_EXACT = 8_000_000  # values, in all the vectors
 _SAMPLED = 10_000
 _OUTGROWN = 4  # times the vectors that the codes were learned among
 _AT_ONCE = 8192
-_RERANKED, _RERANKED_FOR_EACH = 200, 5
+_RERANKED, _RERANKED_FOR_EACH = 200, 2
 
 
 class Neighbours:

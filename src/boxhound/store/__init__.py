@@ -19,6 +19,7 @@ from boxhound.store.tasks import Tasks
 DATABASE = "boxhound.sqlite"
 MOST_ENCODED = 10_000  # images that all get windows unasked: half an hour on two cores
 
+_DOWNLOADS = "boxhound-downloads"
 _CACHE_TAG = "Signature: 8a477f597d28d172789f06886806bc55\n# Boxhound can rebuild everything in this folder.\n"
 
 
@@ -79,10 +80,10 @@ class Store:
 
     @property
     def downloads(self) -> Path:
-        return self.folder / "boxhound-downloads"
+        return self.folder / _DOWNLOADS
 
     def is_download(self, path: Path) -> bool:
-        return path.parent.parent.name == self.downloads.name and path.resolve().parents[1] == self.downloads.resolve()
+        return path.parts[-3:-2] == (_DOWNLOADS,) and path.resolve().parents[1] == self.downloads.resolve()
 
     def cache(self, name: str) -> Path:
         """The path for a file that can be rebuilt."""

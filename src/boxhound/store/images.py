@@ -1,8 +1,9 @@
 """The project's images, and the files where each can be found."""
 
 import hashlib
+import json
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -89,15 +90,19 @@ class Images:
         """Note that the file at `path` holds this image."""
         with self._db.transaction():
             sql = "INSERT OR IGNORE INTO overwritten SELECT image_id FROM files WHERE path = ? AND image_id != ?"
-            self._db.run(sql, stored := self._stored(path), image.id)
+            self._db.run(sql, stored := self._stored([path])[0], image.id)
             sql = "INSERT OR REPLACE INTO files VALUES (?, ?, ?, ?)"
             self._db.run(sql, stored, image.id, size, modified_ns)
 
-    def unchanged(self, path: Path, stat: os.stat_result) -> ImageRow | None:
-        """The image in this file, if the file is known and has not been touched since."""
-        sql = f"SELECT {_COLUMNS} FROM images JOIN files ON id = image_id WHERE (path, size, modified_ns) = (?, ?, ?)"
-        rows = self._db.run(sql, self._stored(path), stat.st_size, stat.st_mtime_ns)
-        return ImageRow(*rows[0]) if rows else None
+    def unchanged(self, files: Sequence[tuple[Path, os.stat_result]]) -> list[ImageRow | None]:
+        """The image in each file, if the file is known and has not been touched since."""
+        sql = f"SELECT path, size, modified_ns, {_COLUMNS} FROM images JOIN files ON id = image_id WHERE path {AMONG}"
+        stored = self._stored([path for path, _ in files])
+        known = {row[:3]: row[3:] for row in self._db.run(sql, json.dumps(stored))}
+        rows = (
+            known.get((path, stat.st_size, stat.st_mtime_ns)) for path, (_, stat) in zip(stored, files, strict=True)
+        )
+        return [row and ImageRow(*row) for row in rows]
 
     def paths(self, image: ImageRow) -> list[Path]:
         sql = "SELECT path FROM files WHERE image_id = ? ORDER BY path"
@@ -117,7 +122,7 @@ class Images:
     def holding(self, image: ImageRow) -> Iterator[Path]:
         for path in self.paths(image):
             with suppress(OSError, UnreadableImageError):
-                if self.unchanged(path, path.stat()) or digest(read_bytes(path)) == image.sha256:
+                if self.unchanged([(path, path.stat())])[0] or digest(read_bytes(path)) == image.sha256:
                     yield path
 
     def read(self, image: ImageRow) -> bytes:
@@ -131,9 +136,11 @@ class Images:
     def folders(self) -> list[Path]:
         return [self._folder / path for (path,) in self._db.run("SELECT path FROM folders ORDER BY rowid")]
 
-    def _stored(self, file: Path) -> str:
-        # The file's own name is kept even if it is a link: label files know it by that.
-        return self._relative(file.parent.resolve() / file.name)
+    def _stored(self, files: Sequence[Path]) -> list[str]:
+        # A file's own name is kept even if it is a link: label files know it by that.
+        parts = [os.path.split(file) for file in files]
+        starts = {folder: self._relative(Path(folder).resolve() / "_")[:-1] for folder in {part[0] for part in parts}}
+        return [starts[folder] + name for folder, name in parts]
 
     def _relative(self, path: Path) -> str:
         return path.relative_to(self._folder).as_posix() if path.is_relative_to(self._folder) else str(path)

@@ -2,15 +2,16 @@
 
 import os
 import random
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, suppress
+from functools import cache
 from pathlib import Path
 
 from boxhound.errors import BoxhoundError, UnreadableImageError
 from boxhound.files import plain_name, write_file
 from boxhound.images import SUFFIXES, load_image, walk_images
 from boxhound.outcomes import Outcome
-from boxhound.parallel import Progress, parallel_map, silent
+from boxhound.parallel import Progress, batched, parallel_map, silent
 from boxhound.store import MOST_ENCODED
 from boxhound.store.images import ImageRow, digest
 from boxhound.workflows import encoding, shortlist
@@ -19,7 +20,9 @@ from boxhound.workflows.cluster import Cluster
 from boxhound.workflows.intake import File, Intake
 from boxhound.workflows.pool import Pool
 
-_CHECKED_AT_ONCE = 1000  # files, between reports of progress
+CHECKING = "Checking files"
+
+_CHECKED_AT_ONCE = 1000
 
 
 def gather(pool: Pool, paths: Sequence[str | os.PathLike[str]]) -> Iterator[Path]:
@@ -72,22 +75,7 @@ def add_files(
 
     if windows is False:
         store.become_selective()
-    listed, waiting = list(dict.fromkeys(files)), []
-    needed = pool.records if windows or not store.selective else pool.looks.records
-    for done, path in enumerate(listed, 1):
-        try:
-            known = store.images.unchanged(path, stat := path.stat())
-        except UnicodeError:
-            report.unreadable[ascii(str(path))] = "its path is not valid Unicode; rename it"
-        except OSError as error:
-            skip(path, error.strerror or str(error))
-        else:
-            if known and needed.has(known) and not store.is_download(path):
-                report.known += 1
-            else:
-                waiting.append(File(path, stat.st_size, stat.st_mtime_ns, store.is_download(path)))
-        if len(listed) > _CHECKED_AT_ONCE and (done % _CHECKED_AT_ONCE == 0 or done == len(listed)):
-            progress("Checking files", done, len(listed))
+    waiting = _new_files(pool, files, bool(windows) or not store.selective, progress, report, skip)
     if not waiting:
         return report
 
@@ -110,6 +98,43 @@ def add_files(
                 report.glanced += outcome == "added" and not windows
             progress("Encoding", done, len(waiting))
     return report
+
+
+def _new_files(
+    pool: Pool,
+    files: Iterable[Path],
+    windows: bool,
+    progress: Progress,
+    report: Added,
+    skip: Callable[[Path, str], None],
+) -> list[File]:
+    """Those that are unknown or changed, or whose images lack what they should have."""
+    store, needed = pool.store, pool.records if windows else pool.looks.records
+    seen: set[str] = set()
+    waiting, expected = [], store.images.count()
+    for batch in batched(files, _CHECKED_AT_ONCE):
+        found, real = [], cache(lambda folder: str(Path(folder).resolve()))
+        for path in batch:
+            if (text := str(path)) not in seen:
+                seen.add(text)
+                try:
+                    folder, name = os.path.split(text)
+                    (real(folder) + name).encode()
+                    found.append((path, path.stat()))
+                except UnicodeError:
+                    report.unreadable[ascii(text)] = "its path is not valid Unicode; rename it"
+                except OSError as error:
+                    skip(path, error.strerror or str(error))
+        for (path, stat), known in zip(found, store.images.unchanged(found), strict=True):
+            if known and needed.has(known) and not store.is_download(path):
+                report.known += 1
+            else:
+                waiting.append(File(path, stat.st_size, stat.st_mtime_ns, store.is_download(path)))
+        if len(seen) >= _CHECKED_AT_ONCE:
+            progress(CHECKING, len(seen), max(expected, len(seen) + 1))
+    if len(seen) >= _CHECKED_AT_ONCE:
+        progress(CHECKING, len(seen), len(seen))
+    return waiting
 
 
 def index(pool: Pool, progress: Progress = silent) -> None:

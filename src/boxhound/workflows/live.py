@@ -9,14 +9,14 @@ from contextlib import suppress
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
-from time import perf_counter
+from time import perf_counter, sleep
 
 from boxhound.errors import BoxhoundError, StorageError
 from boxhound.parallel import WORKERS, Progress, silent
 from boxhound.store import Store
 from boxhound.store.images import ImageRow
 from boxhound.workflows.added import Added
-from boxhound.workflows.ingest import add_files
+from boxhound.workflows.ingest import CHECKING, add_files
 from boxhound.workflows.loop import Loop, Turn
 from boxhound.workflows.pool import TILING, Pool
 from boxhound.workflows.training import stamp
@@ -27,6 +27,7 @@ GATHERING = "Gathering"
 
 _POLL_SECONDS = 1.0  # for changes made by another process
 _LONGEST_REST = 5
+_CHECKING_REST = 0.02  # seconds, after each batch of files
 _NICE = 10
 _TILED_AHEAD = 8
 _GLANCES_PER_TURN = 256
@@ -61,6 +62,7 @@ class LiveLoop:
         self._seen: object = None
         self._changed = threading.Condition()
         self._stopping = False
+        self._idle = threading.Event()  # no turn is under way
         works = self._encode, self._refine, self._train
         self._threads = [threading.Thread(target=self._run, args=[work], daemon=True) for work in works]
 
@@ -173,10 +175,17 @@ class LiveLoop:
             self.wake()
 
     def _add(self, waiting: list[Iterable[Path]]) -> None:
-        files = list(chain.from_iterable(waiting))
+        def progress(stage: str, done: int, total: int) -> None:
+            self._progress(stage, done, total, quiet)
+            if stage == CHECKING:  # it holds the interpreter, which training and requests need more
+                sleep(_CHECKING_REST)
+                self._idle.wait(_LONGEST_REST)
+
         # A crawl hands over a few files at a time, and shows its own progress.
-        quiet = self._gathering and all(map(self.store.is_download, files))
-        add_files(self.pool, files, partial(self._progress, quiet=quiet), Added(unreadable=self.unreadable))
+        quiet = self._gathering and all(
+            isinstance(each, list) and all(map(self.store.is_download, each)) for each in waiting
+        )
+        add_files(self.pool, chain.from_iterable(waiting), progress, Added(unreadable=self.unreadable))
 
     def _refine(self) -> None:
         """A small pool's tiles wait until all of its images are in. A selective pool's might never get their turn."""
@@ -249,7 +258,9 @@ class LiveLoop:
             self._seen = now()
             start = perf_counter()
             if self.store.classes.all():
+                self._idle.clear()
                 self.attempt("training", turn)
+            self._idle.set()
             self.wake()
             with self._changed:
                 self._changed.wait_for(

@@ -19,10 +19,12 @@ MOST_SCANNED = 5000  # images; up to here, all of them are scored
 
 _ROUND = 3  # images, times the square root of the pool's size
 _MOST_ROUNDS = 12
-_LEADERS = 200  # the search goes on while these keep changing
-_SETTLED = 0.02  # the share of them that a round may bring in, and still be the last
-_FOLLOWED, _ALIKE_SHARE = 16, 0.25  # new leaders whose look-alikes are scored, and their share of a round
-_MEMORY = 0.97  # what is left, after each search, of the trust in an image's old score
+_LEADERS = 512  # the search goes on while these keep changing
+_SETTLED = 0.01  # the share of them that a round may bring in, and still be the last
+_FOLLOWED, _ALIKE_SHARE = 32, 0.4  # new leaders whose look-alikes are scored, and their share of a round
+_FADING = 2  # the power of its cosine by which a look-alike is expected to fall short
+_RANDOM, _RANDOM_AT_FIRST = 1.25, 4  # rounds' worth
+_MEMORY = 0.85  # what is left, after each search, of the trust in an image's old score
 
 
 class Shortlister:
@@ -38,12 +40,13 @@ class Shortlister:
         The pool's window index must have caught up.
         """
         index, size, tally = self._pool.window_index, math.ceil(_ROUND * math.sqrt(len(ids))), Tally()
+        sampled = min(len(ids), int(size * (_RANDOM if len(self._worth) else _RANDOM_AT_FIRST)))
         more = (0, max(0, int(ids.max()) + 1 - len(self._worth)))
         self._worth, self._trust = np.pad(self._worth, more), _MEMORY * np.pad(self._trust, more)
         waiting, scored = np.zeros(len(self._worth), bool), np.zeros(0, np.intp)
         waiting[ids] = True
 
-        some = np.union1d(_best(ids, self._worth[ids], size), rng.choice(ids, min(size // 2, len(ids)), replace=False))
+        some = np.union1d(_best(ids, self._worth[ids], size), rng.choice(ids, sampled, replace=False))
         for number in range(_MOST_ROUNDS):
             worth, shares = measure(some)
             self._worth[some], self._trust[some], waiting[some], scored = worth, 1, False, np.r_[scored, some]
@@ -67,13 +70,19 @@ class Shortlister:
 
     def _alike(self, leaders: Ids, waiting: np.ndarray, count: int) -> Ids:
         """Cells are coarse. Frames of one video share whatever made them miss a leader."""
-        queries = self._pool.looks.held(leaders[:_FOLLOWED])[1]
-        found = self._pool.looks.nearest(queries, count // 4 + 1, self._progress)
-        if not found:
-            return leaders[:0]
-        ids, cosines = map(np.concatenate, zip(*found, strict=True))
-        wanted = (ids < len(waiting)) & waiting.take(ids, mode="clip")
-        return np.unique(_best(ids[wanted], cosines[wanted], count))
+        leaders, looks = self._pool.looks.held(leaders)
+        if not len(leaders):
+            return leaders
+        chosen, likeness = [0], looks @ looks[0]
+        while len(chosen) < min(_FOLLOWED, len(leaders)):  # each as unlike the others as can be
+            chosen.append(int(likeness.argmin()))
+            likeness = np.maximum(likeness, looks @ looks[chosen[-1]])
+        hopes = np.zeros(len(waiting), np.float32)
+        found = self._pool.looks.nearest(looks[chosen], count // 4 + 1, self._progress)
+        for worth, (ids, cosines) in zip(self._worth[leaders[chosen]], found, strict=True):
+            known = ids < len(waiting)
+            np.maximum.at(hopes, ids[known], worth * cosines[known].clip(0) ** _FADING)
+        return _best(ids := np.flatnonzero(waiting & (hopes > 0)), hopes[ids], count)
 
 
 def _best(ids: Ids, worth: Array, count: int) -> Ids:

@@ -132,7 +132,7 @@ class Finder:
         )
 
     def _by_windows(self, closeness: Closeness, count: int, leads: list[Array]) -> list[Similar]:
-        """In a selective pool, images that look like the `leads` or the first hits get windows, and are searched."""
+        """Where few images have windows, those that look like the `leads` or the first hits get them too."""
         self._check(count)
         pool, selective = self._pool, self._pool.store.selective
         found: dict[int, tuple[float, Array]] = {}
@@ -157,7 +157,11 @@ class Finder:
             shortlist.Shortlister(pool, self._progress).search(ids, measure, np.random.default_rng(0))
         elif len(ids):
             measure(ids)
-        if selective and len(leads := [*leads, *pool.looks.held(ranked()[:_FOLLOWED])[1]]):
+        if (
+            selective
+            and len(ids) <= shortlist.MOST_SCANNED
+            and len(leads := [*leads, *pool.looks.held(ranked()[:_FOLLOWED])[1]])
+        ):
             ((alike, _),) = pool.looks.nearest(np.mean(leads, axis=0, keepdims=True), _PROMOTED, self._progress)
             give_windows(pool, self._images.some(alike).values(), self._progress)
             if len(alike := alike[pool.records.holds(alike)]):
