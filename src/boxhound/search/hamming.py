@@ -15,7 +15,7 @@ Index = Any  # one of FAISS's binary ones, with `add` and `search`
 MOST_SCANNED = 200_000  # codes
 
 _KEY_BITS, _RADIUS = 32, 3
-_TRIED, _RECALL = 200, 0.97
+_TRIED, _FLIPPED, _RECALL = 300, 0.15, 0.98
 _TRAINED_PER_LIST = 40
 
 
@@ -41,10 +41,10 @@ def inverted(codes: Codes, nearest: int = 10) -> Index:
     index.cp.min_points_per_centroid = 1
     index.train(codes[rng.choice(len(codes), min(len(codes), _TRAINED_PER_LIST * lists), replace=False)])
     index.add(codes)
-    tried, count = codes[rng.integers(len(codes), size=_TRIED)], min(nearest + 1, len(codes))
-    exact = faiss.knn_hamming(tried, codes, count)[0]
-    # Each finds itself, which is left out.
-    while index.nprobe < lists and recall(index.search(tried, count)[0][:, 1:], exact[:, 1:]) < _RECALL:
+    # With some bits flipped: a code that is in the index is easier than a new one, the more so if it has near copies.
+    tried = codes[rng.integers(len(codes), size=_TRIED)] ^ np.packbits(rng.random((_TRIED, bits)) < _FLIPPED, axis=1)
+    exact = faiss.knn_hamming(tried, codes, count := min(nearest, len(codes)))[0]
+    while index.nprobe < lists and recall(index.search(tried, count)[0], exact) < _RECALL:
         index.nprobe = min(lists, math.ceil(1.25 * index.nprobe))
     return index
 
@@ -60,4 +60,4 @@ def index_for(codes: Codes, nearest: int) -> Index:
 
 def recall(found: NDArray[np.integer], exact: NDArray[np.integer]) -> float:
     """From (queries, k) distances. Many codes tie, and one as near as the true kth is as good."""
-    return float((found <= exact[:, -1:]).mean()) if found.size else 1
+    return float((found <= exact[:, -1:]).mean())

@@ -202,6 +202,7 @@ class LiveLoop:
 
     def _promote(self) -> None:
         """An image for each core, so that a new turn's order is soon heeded."""
+        self._idle.wait(_LONGEST_REST)  # an answer's turn needs the cores more
         some = self._promising[:WORKERS]
         try:
             self._loop.promoter.encode(some, silent)
