@@ -24,7 +24,7 @@ from boxhound.workflows.proving import from_folder
 from boxhound.workflows.simulation import Script, simulate
 
 MARKS = (10, 30, 60)
-RANDOM = {"_NEAREST": -1, "_NEAREST_PER_ANSWER": 0, "_RANDOM_PER_ANSWER": 5, "_LEAST_READY": 72}
+RANDOM = {"_NEAREST": -1, "_NEAREST_PER_ANSWER": 0, "_RANDOM_PER_ANSWER": 5, "_LEAST_READY": 100, "_LEADS": 0}
 
 
 def rates(files):

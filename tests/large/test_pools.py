@@ -67,7 +67,13 @@ def test_a_shortlist_finds_the_exact_scans_best_and_keeps_every_image_in_the_que
 @pytest.fixture
 def glanced(scenes, tmp_path, monkeypatch):
     monkeypatch.setattr(ingest, "MOST_ENCODED", SCENES - 1)
-    for name, value in {"_LEAST_READY": 4, "_NEAREST": 3, "_NEAREST_PER_ANSWER": 1}.items():
+    for name, value in {
+        "_LEAST_READY": 4,
+        "_SEEKING": 6,
+        "_SEEKING_PER_ANSWER": 1,
+        "_NEAREST": 3,
+        "_NEAREST_PER_ANSWER": 1,
+    }.items():
         monkeypatch.setattr(promising, name, value)
     with Project.create(tmp_path / "glanced", "ladybug") as project:
         report = project.add(scenes)

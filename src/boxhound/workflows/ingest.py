@@ -130,9 +130,9 @@ def _new_files(
                 report.known += 1
             else:
                 waiting.append(File(path, stat.st_size, stat.st_mtime_ns, store.is_download(path)))
-        if len(seen) >= _CHECKED_AT_ONCE:
+        if len(seen) > MOST_ENCODED:
             progress(CHECKING, len(seen), max(expected, len(seen) + 1))
-    if len(seen) >= _CHECKED_AT_ONCE:
+    if len(seen) > MOST_ENCODED:
         progress(CHECKING, len(seen), len(seen))
     return waiting
 

@@ -29,6 +29,7 @@ _POLL_SECONDS = 1.0  # for changes made by another process
 _LONGEST_REST = 5
 _CHECKING_REST = 0.02  # seconds, after each batch of files
 _NICE = 10
+_READY_FOR_A_CROWD = 1000  # images with windows
 _TILED_AHEAD = 8
 _GLANCES_PER_TURN = 256
 _ENOUGH_TO_CHOOSE = 8
@@ -93,7 +94,7 @@ class LiveLoop:
 
     def make_way(self) -> None:
         """For a crowd, whose labels never stop coming, and whose requests need the cores too. Call it once started."""
-        self._rest = 1
+        self._rest, self._loop.promoter.least_ready = 1, _READY_FOR_A_CROWD
         if sys.platform == "linux":  # where a thread has a priority of its own, and hands it on to those it starts
             for thread in filter(None, (each.native_id for each in self._threads)):
                 os.setpriority(os.PRIO_PROCESS, thread, max(_NICE, os.getpriority(os.PRIO_PROCESS, thread)))

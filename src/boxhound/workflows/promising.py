@@ -20,9 +20,12 @@ _STAGE = "Encoding promising images"
 _LEAST_READY = 48  # unanswered images with windows, to choose from
 _NEAREST, _NEAREST_PER_ANSWER = 24, 3  # over all classes
 _RANDOM_PER_ANSWER = 1.25  # a fifth of them are checks, and every fifth answer needs one
-_WAITED_FOR = 16  # images for each answer, by a loop that is not live
+_SEEKING, _SEEKING_PER_ANSWER = 256, 16  # random ones, while a class has no positive and few `_LEADS`
+_LEADS = 3
+_WAITED_FOR, _AT_ONCE = 32, 16  # images for each answer, by a loop that is not live; and between its rankings
 _MOST_POSITIVES = 256  # of each class
-_SURE = 0.5  # the score at which an unanswered image counts as a positive
+_SURE = 0.35  # the score at which an unanswered image counts as a positive
+_SHARE_OF_BEST = 0.6
 _SURE_WEIGHT, _EMPTY_WEIGHT = 0.5, 0.25
 
 
@@ -30,6 +33,7 @@ class Promoter:
     """The choice depends only on what the project holds, so it stops growing when the answers stop."""
 
     def __init__(self, pool: Pool, seed: int, progress: Progress) -> None:
+        self.least_ready = _LEAST_READY
         self._pool, self._seed, self._progress = pool, seed, progress
         self._only: list[int] | None = None
         self._gone: set[int] = set()  # their files are
@@ -57,10 +61,15 @@ class Promoter:
             some = ids[np.argpartition(draws[ids], count)[:count]] if count < len(ids) else ids
             return some[draws[some].argsort()]
 
-        lists = [at_random(free, round(_RANDOM_PER_ANSWER * answered))]
-        if (ready := int(free[queue.ids].sum())) < _LEAST_READY:
-            lists.append(at_random(lacking, _LEAST_READY - ready))
-        sure = (queue.ids[scores >= _SURE] for scores in top_scores.T)
+        scores = np.nan_to_num(top_scores).T
+        leads = zip(known.names, (scores >= _SURE).sum(axis=1), strict=True)
+        seeking = any(not known.holding[name] and count < _LEADS for name, count in leads)
+        explored = _SEEKING + _SEEKING_PER_ANSWER * answered if seeking else round(_RANDOM_PER_ANSWER * answered)
+        lists = [at_random(free, explored)]
+        if (ready := int(free[queue.ids].sum())) < self.least_ready:
+            lists.append(at_random(lacking, self.least_ready - ready))
+        # Scores from a name alone can all be low, so at first the best are followed whatever they score.
+        sure = [queue.ids[each > min(_SURE, _SHARE_OF_BEST * each.max(initial=0))] for each in scores]
         queries = [self._query(known, *each) for each in zip(known.names, sure, strict=True)]
         if queries := [each for each in queries if each.any()]:
             count = (_NEAREST + _NEAREST_PER_ANSWER * answered) // len(queries) + 1
@@ -81,8 +90,11 @@ class Promoter:
             if self._answered is None:
                 self._pool.looks.complete(self._progress)
             answers = len(known.labels) - (len(known.labels) if self._answered is None else self._answered)
-            self._answered, self._allowance = len(known.labels), max(_LEAST_READY + _NEAREST, _WAITED_FOR * answers)
-        if wanted := self._allowance and self.wanted(known, queue, top_scores)[: self._allowance]:
+            self._answered, self._allowance = (
+                len(known.labels),
+                _WAITED_FOR * answers if answers > 0 else _SEEKING + _LEAST_READY,
+            )
+        if wanted := self._allowance and self.wanted(known, queue, top_scores)[: min(self._allowance, _AT_ONCE)]:
             self._allowance -= len(wanted)
             self.encode(wanted, self._progress)
         return bool(wanted)
