@@ -99,7 +99,7 @@ if __name__ == "__main__":
         )
         for (named, axis), way in product(zip((True, False), axes, strict=True), ("promising", "random", "all")):
             runs = defaultdict(list)
-            for name, seed in product(args.names, range(args.seeds)):
+            for seed, name in enumerate(args.names * args.seeds):  # a seed each, or all would share their luck
                 images, rare, points = run(args, real, truth, proof, name, name if named else "part 7", way, seed)
                 for mark, (encoded, found, precision) in zip(MARKS, points, strict=True):
                     seconds = encoded * windows + images * glance * (way == "promising")

@@ -71,7 +71,7 @@ class Loop:
         self._grids: dict[int, Grid] = {}
         self._scans: dict[int, Scan] = {}
         self._hashed = Hashed(pool, seed, progress)
-        self._shortlister = shortlist.Shortlister(pool, progress)
+        self._shortlister = shortlist.Shortlister(pool.window_index)
         self._listed: tuple[object, Ids, Ids] = None, np.zeros(0, np.intp), np.zeros(0, np.intp)
         self._look = cache(lambda image: pool.read([image]).whole.copy())
 
@@ -146,7 +146,9 @@ class Loop:
 
         weights = np.array([1 / (known.holding[name] + 1) for name in known.names], np.float32)
         with single_threaded_blas():
-            self._shortlister.search(ids, measure, np.random.default_rng([self.seed, len(known.labels), 4]))
+            self._shortlister.search(
+                ids, measure, np.random.default_rng([self.seed, len(known.labels), 4]), len(weights)
+            )
 
     def _score(self, model: Model, ids: Iterable[int], only: Shortlist | None = None) -> None:
         """Unless this model has."""

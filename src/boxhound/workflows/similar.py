@@ -154,7 +154,7 @@ class Finder:
             give_windows(pool, self._images.all(limit=_LEAST_SEARCHED if selective else -1), self._progress)
         if len(ids := np.setdiff1d(pool.records.owners(), [0])) > shortlist.MOST_SCANNED:
             pool.window_index.follow(self._progress)
-            shortlist.Shortlister(pool, self._progress).search(ids, measure, np.random.default_rng(0))
+            shortlist.Shortlister(pool.window_index).search(ids, measure, np.random.default_rng(0))
         elif len(ids):
             measure(ids)
         if (
