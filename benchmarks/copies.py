@@ -36,7 +36,7 @@ if __name__ == "__main__":
             image, quality = changed(Image.open(path).convert("RGB"), rng)
             image.save(folder / f"copy-{path.name}", quality=quality)
         with Project.create(folder / "project", "thing") as project:
-            merged = project.add([f"{web.url}/images/{path.name}" for path in originals]).duplicates
+            merged = project.add([f"{web.url}/images/{path.name}" for path in originals], encode="promising").duplicates
             print(f"Distinct images merged: {merged} of {len(originals)}")
             print(*(link["url"].rpartition("/")[2] for link in project.links() if link["outcome"] == "copy"))
             found = project.add([f"{web.url}/images/copy-{path.name}" for path in copied]).duplicates

@@ -26,7 +26,8 @@ class Linear:
         """The values (images, windows, k), and from the same pass each name's logit (images, windows, names)."""
         count = self.trait.shape[1]
         both = windows.encoded.embeddings @ np.hstack([self.embedding, names])
-        cells = np.add(windows.encoded.cells @ self.cell, self.cell_bias, order="C")
+        cells = windows.encoded.cells @ self.cell
+        cells += self.cell_bias
         values = region_sums(cells.reshape(*cells.shape[:2], len(REGIONS), count), windows.local)
         values += windows.own(both[:, :, :count])
         return windows.by_image(values) + windows.traits() @ self.trait, windows.name_logits(both[:, :, count:])

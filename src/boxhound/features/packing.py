@@ -62,11 +62,11 @@ class _Packed:
     records: NDArray[np.void]
 
     def __matmul__(self, weights: NDArray[np.float32]) -> NDArray[np.float32]:
-        out = np.empty((len(self.records), weights.shape[1], _ROWS), np.float32)
-        operands = self.records["codes"], self.records["steps"], weights.T.astype(np.float32)
+        out = np.empty((len(self.records), _ROWS, weights.shape[1]), np.float32)
+        means = (self.records["mean"].astype(np.float32) @ weights).astype(np.float32)
+        operands = self.records["codes"], self.records["steps"], weights.T.astype(np.float32), means
         _multiply(*map(np.ascontiguousarray, operands), out)
-        out += (self.records["mean"].astype(np.float32) @ weights)[:, :, None]
-        return out.swapaxes(1, 2)
+        return out
 
 
 def _factor(rows: NDArray[np.float32], record: Any) -> None:
@@ -98,11 +98,11 @@ def _quantise(columns: NDArray[Any], fine: int) -> tuple[NDArray[Any], NDArray[A
 
 
 @numba.njit(cache=True, nogil=True, fastmath=True)
-def _multiply(codes: Any, steps: Any, weights: Any, out: Any) -> None:
-    """out = (weights @ axes.T * steps) @ coefficients, for each image, unpacked into buffers that stay in cache."""
+def _multiply(codes: Any, steps: Any, weights: Any, means: Any, out: Any) -> None:
+    """out = ((weights @ axes.T * steps) @ coefficients).T + means, for each image, in buffers that stay in cache."""
     rank, lines = steps.shape[1], codes.shape[1]
     coefficients, axes = np.empty((rank, _ROWS), np.float32), np.empty((rank, weights.shape[1]), np.float32)
-    inner = np.empty((len(weights), rank), np.float32)
+    inner, column = np.empty((len(weights), rank), np.float32), np.empty(_ROWS, np.float32)
     narrow = len(weights) <= 2  # BLAS copies its operands for a matrix product, which would cost more than the sums
     for image in range(len(codes)):
         for line in range(lines):
@@ -116,9 +116,14 @@ def _multiply(codes: Any, steps: Any, weights: Any, out: Any) -> None:
             for component in range(rank):
                 inner[row, component] *= steps[image, component]
             if narrow:
-                np.dot(coefficients.T, inner[row], out[image, row])
+                np.dot(coefficients.T, inner[row], column)
+                for at in range(_ROWS):
+                    out[image, at, row] = column[at]
         if not narrow:
-            np.dot(inner, coefficients, out[image])
+            np.dot(coefficients.T, inner.T, out[image])
+        for at in range(_ROWS):
+            for row in range(len(weights)):
+                out[image, at, row] += means[image, row]
 
 
 @numba.njit(cache=True, nogil=True, fastmath=True)
