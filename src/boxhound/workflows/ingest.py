@@ -141,7 +141,7 @@ def index(pool: Pool, progress: Progress = silent) -> None:
     """Do now what the first search or answer would wait for."""
     if pool.store.selective:
         pool.looks.index(progress)
-    if len(pool.records) > shortlist.MOST_SCANNED and pool.method.ranked(0) is None:
+    if len(pool.records) > shortlist.MOST_SCANNED and pool.method.shared_windows:
         pool.window_index.follow(progress)
 
 

@@ -12,13 +12,14 @@ from pathlib import Path
 from time import perf_counter, sleep
 
 from boxhound.errors import BoxhoundError, StorageError
-from boxhound.parallel import WORKERS, Progress, silent
+from boxhound.parallel import Progress, silent
 from boxhound.store import Store
 from boxhound.store.images import ImageRow
 from boxhound.workflows.added import Added
 from boxhound.workflows.ingest import CHECKING, add_files
 from boxhound.workflows.loop import Loop, Turn
 from boxhound.workflows.pool import TILING, Pool
+from boxhound.workflows.refining import Refiner
 from boxhound.workflows.training import stamp
 
 _log = logging.getLogger(__name__)
@@ -30,7 +31,6 @@ _LONGEST_REST = 5
 _CHECKING_REST = 0.02  # seconds, after each batch of files
 _NICE = 10
 _READY_FOR_A_CROWD = 1000  # images with windows
-_TILED_AHEAD = 8
 _GLANCES_PER_TURN = 256
 _ENOUGH_TO_CHOOSE = 8
 _ENOUGH_FROM_A_SEARCH = 3  # its first results are its best
@@ -57,9 +57,8 @@ class LiveLoop:
         self._stages: dict[str, tuple[int, int]] = {}
         self._loop = Loop(pool, strategy, progress=self._progress, live=True)
         self._waiting: list[Iterable[Path]] = []
-        self._promising: list[int] = []
+        self._refiner = Refiner(self._loop, self._progress)
         self._encoding = False
-        self._untiled: list[ImageRow] = []
         self._seen: object = None
         self._changed = threading.Condition()
         self._stopping = False
@@ -81,7 +80,7 @@ class LiveLoop:
     @property
     def encoding(self) -> bool:
         # In this order: files leave the first only once the second is set.
-        return bool(self._waiting) or self._encoding or bool(self._promising)
+        return bool(self._waiting) or self._encoding or bool(self._refiner.promising)
 
     @property
     def activity(self) -> tuple[str, int, int] | None:
@@ -178,7 +177,8 @@ class LiveLoop:
     def _add(self, waiting: list[Iterable[Path]]) -> None:
         def progress(stage: str, done: int, total: int) -> None:
             self._progress(stage, done, total, quiet)
-            if stage == CHECKING:  # it holds the interpreter, which training and requests need more
+            # Checking holds the interpreter, which training and requests need more.
+            if stage == CHECKING and self.store.images.last_id():
                 sleep(_CHECKING_REST)
                 self._idle.wait(_LONGEST_REST)
 
@@ -192,48 +192,17 @@ class LiveLoop:
         """A small pool's tiles wait until all of its images are in. A selective pool's might never get their turn."""
 
         def may_tile() -> bool:
-            return bool(self._untiled) and (self._loop.trainer.selective or not self.encoding)
+            return bool(refiner.untiled) and (self._loop.trainer.selective or not self.encoding)
 
+        refiner = self._refiner
         while True:
-            self._wait_for(lambda: self._promising or may_tile())
-            if self._promising:
-                self.attempt("encoding promising images", self._promote)
+            self._wait_for(lambda: refiner.promising or may_tile())
+            if refiner.promising:
+                self._idle.wait(_LONGEST_REST)  # an answer's turn needs the cores more
+                self.attempt("encoding promising images", refiner.promote)
             if may_tile():
-                self.attempt("tiling", self._tile)
-
-    def _promote(self) -> None:
-        """An image for each core, so that a new turn's order is soon heeded."""
-        self._idle.wait(_LONGEST_REST)  # an answer's turn needs the cores more
-        some = self._promising[:WORKERS]
-        try:
-            self._loop.promoter.encode(some, silent)
-        finally:
-            self._promising = [image for image in self._promising if image not in some]
-        self.wake()
-
-    def _tile(self) -> None:
-        """One image, so that new files and a new turn's order are soon heeded."""
-        with self._changed:
-            left, self._untiled = self._untiled, self._untiled[1:]
-        if turn := self.turn:
-            total = max(len(turn.images), len(left))
-            self._progress(TILING, total - len(left), total)
-            self.pool.tile(left[:1], turn.known.tile_side)
-            self._progress(TILING, total - len(self._untiled), total)
+                self.attempt("tiling", refiner.tile)
             self.wake()
-
-    def _plan_tiles(self, turn: Turn) -> None:
-        """Labelled images come first, and then those to be asked about soonest."""
-        if not turn.known.tile_side:
-            first, waiting = [], {}
-        else:
-            first = [*turn.known.labels, *islice(turn.queue.order(), _TILED_AHEAD)]
-            wanted = map(turn.images.__getitem__, first) if turn.large else turn.images.values()
-            waiting = {image.id: image for image in self.pool.untiled(wanted, turn.known.tile_side)}
-        with self._changed:
-            self._untiled = [waiting.pop(image) for image in first if image in waiting] + list(waiting.values())
-        if not self._untiled:
-            self._stages.pop(TILING, None)
 
     def _train(self) -> None:
         def now() -> object:
@@ -245,12 +214,13 @@ class LiveLoop:
         def turn() -> None:
             start, before = perf_counter(), self.turn
             after = self._loop.turn()
-            if self._loop.trainer.selective:  # first, or the page would take an empty queue for the end
-                self._promising = self._loop.promoter.wanted(after.known, after.queue, after.top_scores)
+            self._refiner.plan_windows(after)  # first, or the page would take an empty queue for the end
             self.turn = after
             if before is None or before.model is not after.model:
                 self.turns, self.turn_seconds = self.turns + 1, perf_counter() - start
-            self._plan_tiles(after)
+            self._refiner.plan_tiles(after)
+            if not self._refiner.untiled:
+                self._stages.pop(TILING, None)
             self.wake()
             if now() == self._seen or self._rest:  # nobody is waiting; or a crowd is, and always will be
                 self.turn = self._loop.finish()

@@ -1,32 +1,27 @@
 """One turn of active learning: retrain, score the pool, and rank it."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 
 import numpy as np
 
-from boxhound.boxes import Floats
 from boxhound.detector.model import Model
 from boxhound.detector.tiling import Grid
 from boxhound.detector.windows import Array
 from boxhound.errors import BoxhoundError
-from boxhound.parallel import Progress, silent, single_threaded_blas
+from boxhound.parallel import Progress, silent
 from boxhound.selection.queue import Queue
 from boxhound.selection.strategies import get_strategy
 from boxhound.selection.variety import REMEMBERED
 from boxhound.store.images import Ids, ImageRow
 from boxhound.workflows import shortlist
 from boxhound.workflows.checks import CHECK_EVERY, checks
-from boxhound.workflows.methods.base import Shortlist
 from boxhound.workflows.pool import Pool
 from boxhound.workflows.promising import Promoter
 from boxhound.workflows.ranking import Ranking
-from boxhound.workflows.scanning import Hashed, Scan, scan
+from boxhound.workflows.surveying import Surveyor, draws
 from boxhound.workflows.training import Knowledge, Trainer
-
-_GLANCED = 32  # images, of a pool that is slow to score, when only the suggestions need their scores
-_SAMPLED = 1000  # images of a large pool, for a strategy that chooses by chance
 
 
 @dataclass(frozen=True)
@@ -69,9 +64,7 @@ class Loop:
         self._progress, self._live = progress, live
         self._last: Turn | None = None
         self._grids: dict[int, Grid] = {}
-        self._scans: dict[int, Scan] = {}
-        self._hashed = Hashed(pool, seed, progress)
-        self._shortlister = shortlist.Shortlister(pool.window_index)
+        self._surveyor = Surveyor(pool, self._strategy.reads, seed, progress)
         self._listed: tuple[object, Ids, Ids] = None, np.zeros(0, np.intp), np.zeros(0, np.intp)
         self._look = cache(lambda image: pool.read([image]).whole.copy())
 
@@ -100,80 +93,36 @@ class Loop:
         before, self._grids = self._grids, self.pool.grids(tiled, known.tile_side)
         retiled = {image for image, _ in before.items() ^ self._grids.items()}
         last, self._last = self._last, None
-        if last and last.known.stamp == known.stamp and retiled.isdisjoint(known.labels):
-            model = last.model
-        else:
-            model, self._scans = self.trainer.train(known), {}
-        self._scans = {image: found for image, found in self._scans.items() if image not in retiled}
+        current = last and last.known.stamp == known.stamp and retiled.isdisjoint(known.labels)
+        model = last.model if last and current else self.trainer.train(known)
+        self._surveyor.use(model, self._grids, retiled, new_model=not current)
 
         if self._listed[0] is not images:
             held = np.fromiter(checks(images.values()).ids, np.intp)
             self._listed = images, np.sort(np.fromiter(images, np.intp, len(images))), held
         done = [image for image, labels in known.labels.items() if len(labels.answered) == len(known.classes)]
         ids = self._listed[1][~np.isin(self._listed[1], done)]
-        shortlisted = large and self._strategy.reads == "scores" and self.pool.method.ranked(len(done)) is None
-        if shortlisted:
+        if shortlisted := large and self._surveyor.can_shortlist():
             self.pool.window_index.follow(self._progress)
         answered = list(map(self._look, done[-REMEMBERED:] if self._strategy.varied else ()))
         centre = self.pool.window_index.centre if shortlisted else None
         ranking = Ranking(self._strategy, known, answered, centre, [self.seed, len(done)])
 
-        if not shortlisted:
-            self._scan(model, ids.tolist(), len(done), large)
-        elif len(ids) and not (last and last.large and self._scans):
-            self._shortlist(model, ids, known, ranking)
-        elif last:
-            self._score(model, set(ids[~np.isin(ids, last.queue.ids)].tolist()))
+        if shortlisted:
+            self._surveyor.shortlist(ids, len(known.labels), ranking)
+        else:
+            self._surveyor.survey(ids.tolist(), len(done), large, self.trainer.learner)
         self._last = Turn(known, images, model, *self._rank(ids, done, ranking, len(known.classes)))
         return self._last
 
-    def _scan(self, model: Model, ids: list[int], labelled: int, large: bool) -> None:
-        """Score those of the images that the strategy needs."""
-        only, most = None, self.pool.method.ranked(labelled) or (_SAMPLED if large else None)
-        if self._strategy.reads == "hashes" and (learner := self.trainer.learner):
-            only = self._hashed.shortlist(learner, ids, self._grids)
-            ids, self._scans = list(only), {}
-        elif most is not None:
-            slow = not large and self._strategy.reads == "nothing"
-            ids = np.take(ids, self._draws(ids, labelled, 1).argsort()[: _GLANCED if slow else most]).tolist()
-        self._score(model, ids, only)
-
-    def _shortlist(self, model: Model, ids: Ids, known: Knowledge, ranking: Ranking) -> None:
-        def measure(some: Ids) -> tuple[Floats, Array]:
-            scans = dict(scan(self.pool, model, listed := some.tolist(), self._grids, weights=weights))
-            self._scans |= {image: found._replace(doubts=found.doubts[:0].copy()) for image, found in scans.items()}
-            return ranking.alone({image: scans[image] for image in listed}), np.array([scans[i].doubts for i in listed])
-
-        weights = np.array([1 / (known.holding[name] + 1) for name in known.names], np.float32)
-        with single_threaded_blas():
-            self._shortlister.search(
-                ids, measure, np.random.default_rng([self.seed, len(known.labels), 4]), len(weights)
-            )
-
-    def _score(self, model: Model, ids: Iterable[int], only: Shortlist | None = None) -> None:
-        """Unless this model has."""
-        new, slow = set(ids) - self._scans.keys(), self.pool.method.ranked(0) is not None
-        for done, (image, found) in enumerate(scan(self.pool, model, new, self._grids, only), 1):
-            self._scans[image] = found
-            if slow:  # the live loop stops only at a step of progress
-                self._progress("Ranking", done, len(new))
-
-    def _draws(self, ids: Sequence[int] | np.ndarray, *salt: int) -> Floats:
-        """One for each id, so that they hold as the pool grows."""
-        places = np.asarray(ids, np.intp)
-        return np.random.default_rng([self.seed, *salt]).random(places.max(initial=0) + 1)[places]
-
     def _rank(self, ids: Ids, done: list[int], ranking: Ranking, classes: int) -> tuple[Queue, Array]:
-        scanned, held = sorted(self._scans), self._listed[2]
+        scanned, held = sorted(scans := self._surveyor.scans), self._listed[2]
         ids = np.r_[np.array(scanned, np.intp), ids[~np.isin(ids, scanned)]]
         # Images that are not scored, or that the model is blind to, come last and in random order.
-        worth, top, looks = (
-            1e-30 * self._draws(ids, len(done), 2),
-            np.full((len(ids), classes), np.nan, np.float32),
-            None,
-        )
+        worth, looks = 1e-30 * draws(ids, self.seed, len(done), 2), None
+        top = np.full((len(ids), classes), np.nan, np.float32)
         if scanned:
-            gains, looks, top[: len(scanned)] = ranking.together({image: self._scans[image] for image in scanned})
+            gains, looks, top[: len(scanned)] = ranking.together({image: scans[image] for image in scanned})
             worth[: len(scanned)] += gains
-        check_order = np.where(np.isin(ids, held), self._draws(ids), np.nan)
+        check_order = np.where(np.isin(ids, held), draws(ids, self.seed), np.nan)
         return Queue(ids, worth, looks, check_order, CHECK_EVERY, len(done), int(np.isin(done, held).sum())), top

@@ -22,7 +22,7 @@ class Ranking:
         self, strategy: Strategy, known: Knowledge, answered: Sequence[Array], centre: Array | None, seed: list[int]
     ) -> None:
         self._strategy, self._known, self._answered, self._centre, self._seed = strategy, known, answered, centre, seed
-        self._holding = np.array([known.holding[name] for name in known.names])
+        self.holding = np.array([known.holding[name] for name in known.names])
 
     def alone(self, scans: Mapping[int, Scan]) -> Floats:
         """What each is worth, without what it would teach about the others."""
@@ -40,7 +40,7 @@ class Ranking:
         return spread(gains, own, answered), own, top
 
     def _gains(self, ids: list[int], found: Scan) -> Floats:
-        survey, known = Survey(found.scores, found.margins, found.windows, self._holding), self._known
+        survey, known = Survey(found.scores, found.margins, found.windows, self.holding), self._known
         by_class = self._strategy.worth(survey, np.random.default_rng(self._seed)).copy()
         for row in np.flatnonzero(np.isin(ids, list(known.labels))):
             by_class[row] *= [name not in known.labels[ids[row]].answered for name in known.names]

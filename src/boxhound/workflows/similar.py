@@ -50,7 +50,6 @@ class Finder:
 
     def __init__(self, pool: Pool, progress: Progress = silent) -> None:
         self._pool, self._images, self._progress = pool, pool.store.images, progress
-        self._has_windows = pool.method.ranked(0) is None  # the same ones for every class
 
     def find(
         self,
@@ -91,7 +90,7 @@ class Finder:
         pool, picture, row = self._pool, load_image(content), self._images.find(digest(content))
         edges = _inside(box, picture)
         part = self._describe(pool.looks, picture._replace(pixels=picture.pixels.crop(edges)))
-        if not self._has_windows:
+        if not self._pool.method.shared_windows:
             return self._nearest(pool.looks, part, count)
         pool.method.load((), self._progress)
         view = pool.view(row.id) if row and pool.has(row) else pool.method.fresh(picture.pixels, WHOLE)
@@ -100,7 +99,7 @@ class Finder:
         return self._by_windows(lambda windows: scorer(windows, no_names)[0][:, :, 0], count, [part])
 
     def by_words(self, words: str, count: int) -> list[Similar]:
-        if not self._has_windows:
+        if not self._pool.method.shared_windows:
             raise BoxhoundError(f"{self._pool.store.features} features know no words. Search by an image or a box.")
         if not 0 < len(words := " ".join(words.split())) <= MAX_DESCRIPTION:
             raise BoxhoundError(f"Give a few words to look for, of at most {MAX_DESCRIPTION} characters.")

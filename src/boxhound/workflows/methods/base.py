@@ -53,6 +53,7 @@ class Method(Protocol):
     descriptor: Descriptor  # that every image of a project gets
     least_side: int  # pixels beyond this many along a side add nothing
     tiles: bool
+    shared_windows: bool  # an image's windows are the same for every class, and have embeddings
     views_at_once: int
     first_boxes: int  # of a class, that a person must draw before any is suggested
 

@@ -29,7 +29,7 @@ class Classic(Method):
     """`layout` is a baseline's, or None for the part model."""
 
     name, record, model, descriptor = "classic-1", grey.RECORD, ClassicModel, DESCRIPTORS["gist"]
-    least_side, tiles, views_at_once, first_boxes = grey.LEAST_SIDE, False, 1, 3
+    least_side, tiles, shared_windows, views_at_once, first_boxes = grey.LEAST_SIDE, False, False, 1, 3
 
     def __init__(self, layout: Layout | None) -> None:
         self.unpack = grey.unpack

@@ -28,7 +28,7 @@ _SAMPLED = 48  # images, for the space
 
 class Pretrained(Method):
     name, record, model, descriptor = "pretrained-1", packing.RECORD, PretrainedModel, DESCRIPTORS["dinov2"]
-    least_side, tiles, views_at_once, first_boxes = WINDOW_PIXELS, True, 16, 0
+    least_side, tiles, shared_windows, views_at_once, first_boxes = WINDOW_PIXELS, True, True, 16, 0
 
     def __init__(self) -> None:
         self.unpack = packing.unpack
