@@ -52,6 +52,7 @@ def test_a_shortlist_finds_the_exact_scans_best_and_keeps_every_image_in_the_que
     exact = Loop(large.pool).turn()
     monkeypatch.setattr(shortlist, "MOST_SCANNED", 1000)
     monkeypatch.setattr(shortlist, "_LEADERS", 200)
+    monkeypatch.setattr(shortlist, "_LEAST_ROUND", 1)
     turn = (loop := Loop(large.pool)).turn()
     assert np.isfinite(exact.top_scores).all() and np.isfinite(turn.top_scores).mean() < 0.6
     assert len(best(turn) & best(exact)) >= 90 and sorted(turn.queue.ids) == sorted(exact.queue.ids)

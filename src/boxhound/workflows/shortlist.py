@@ -18,6 +18,7 @@ MOST_SCANNED = 5000  # images; up to here, all of them are scored
 
 _ROUND = 3  # images, times the square root of the pool's size
 _THRIFT = 0.25  # rounds shrink by this power of the number of classes, since each adds to an image's cost
+_LEAST_ROUND = 440  # images; a smaller sample misses whole scenes
 _MOST_ROUNDS = 12
 _LEADERS = 512  # the search goes on while these keep changing
 _SETTLED = 0.01  # the share of them that a round may bring in, and still be the last
@@ -40,7 +41,8 @@ class Shortlister:
 
         The index must have caught up.
         """
-        index, size, tally = self._index, math.ceil(_ROUND * math.sqrt(len(ids)) / classes**_THRIFT), Tally()
+        index, tally = self._index, Tally()
+        size = max(_LEAST_ROUND, math.ceil(_ROUND * math.sqrt(len(ids)) / classes**_THRIFT))
         sampled = min(len(ids), int(size * (_RANDOM if len(self._worth) else _RANDOM_AT_FIRST)))
         more = (0, max(0, int(ids.max()) + 1 - len(self._worth)))
         self._worth, self._trust = np.pad(self._worth, more), _MEMORY * np.pad(self._trust, more)

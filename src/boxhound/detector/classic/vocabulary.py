@@ -83,7 +83,8 @@ class Vocabulary:
 
 def _marks(words: NDArray[np.uint16], places: NDArray[np.uint8], values: NDArray[Any]) -> NDArray[np.void]:
     order, marks = np.argsort(words, kind="stable"), np.empty(len(words), MARK)
-    for name, column in zip(MARK.names or (), (words, places[:, 0], places[:, 1], values), strict=True):
+    columns: list[NDArray[Any]] = [words, places[:, 0], places[:, 1], values]
+    for name, column in zip(MARK.names or (), columns, strict=True):
         marks[name] = column[order]
     return marks
 
