@@ -49,12 +49,12 @@ def test_a_shortlist_finds_the_exact_scans_best_and_keeps_every_image_in_the_que
     def best(turn):
         return set(turn.queue.ids[np.argsort(-turn.queue.worth)[:100]])
 
-    exact = Loop(large.pool).turn()
+    exact, most = Loop(large.pool).turn(), 15 * 165  # a first sample of four rounds, and eleven more
     monkeypatch.setattr(shortlist, "MOST_SCANNED", 1000)
     monkeypatch.setattr(shortlist, "_LEADERS", 200)
     monkeypatch.setattr(shortlist, "_LEAST_ROUND", 1)
     turn = (loop := Loop(large.pool)).turn()
-    assert np.isfinite(exact.top_scores).all() and np.isfinite(turn.top_scores).mean() < 0.6
+    assert np.isfinite(exact.top_scores).all() and np.isfinite(turn.top_scores).sum() <= most
     assert len(best(turn) & best(exact)) >= 90 and sorted(turn.queue.ids) == sorted(exact.queue.ids)
     assert np.array_equal(Loop(large.pool).turn().queue.worth, turn.queue.worth)  # from the saved cells
 
@@ -63,7 +63,7 @@ def test_a_shortlist_finds_the_exact_scans_best_and_keeps_every_image_in_the_que
     )
     assert first.id not in loop.turn().queue.ids
     for strategy in STRATEGIES.keys() - {"hashing"}:
-        assert 0 < np.isfinite(Loop(large.pool, strategy).turn().top_scores).mean() < 0.9
+        assert 0 < np.isfinite(Loop(large.pool, strategy).turn().top_scores).sum() <= most
 
 
 @pytest.fixture
