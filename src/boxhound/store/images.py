@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from boxhound.errors import NotFoundError, UnreadableImageError
 from boxhound.images import read_bytes
+from boxhound.parallel import batched
 from boxhound.store.database import AMONG, Database, listed
 
 _COLUMNS = "id, sha256, name, width, height, downloaded"
@@ -21,6 +22,8 @@ _LEFT_BEHIND = """SELECT image_id FROM overwritten AS old
     WHERE NOT EXISTS (SELECT 1 FROM files WHERE image_id = old.image_id)
     AND NOT EXISTS (SELECT 1 FROM answers WHERE image_id = old.image_id)"""
 _LIVE = f"id NOT IN ({_LEFT_BEHIND})"
+
+_AT_ONCE = 256  # rows
 
 Ids = NDArray[np.intp]
 
@@ -57,6 +60,10 @@ class Images:
         """In the order they were added."""
         sql = f"SELECT {_COLUMNS} FROM images WHERE id {AMONG} AND {_LIVE} ORDER BY id"
         return {row[0]: ImageRow(*row) for row in self._db.run(sql, listed(ids))}
+
+    def each(self, ids: Ids) -> Iterator[ImageRow]:
+        """As `some` for sorted ids, without holding all of their rows at once."""
+        return (row for batch in batched(ids, _AT_ONCE) for row in self.some(batch).values())
 
     def stamps(self, after: int = 0) -> tuple[Ids, NDArray[np.uint64]]:
         """Of all from the id after `after`, in far less time and memory than their rows."""

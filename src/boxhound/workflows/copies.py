@@ -50,8 +50,7 @@ class Copies:
 
         given = np.fromiter(ids, np.intp)
         waiting = np.setdiff1d(given[self._looks.records.holds(given)], list(self._stored.compared(given)))
-        rows = (row for some in batched(waiting, _AT_ONCE) for row in self._store.images.some(some).values())
-        with closing(parallel_map(read, rows)) as made:
+        with closing(parallel_map(read, self._store.images.each(waiting))) as made:
             for done, batch in enumerate(batched(made, _AT_ONCE), 1):
                 self._looks.index(progress)
                 with self._store.database.transaction():

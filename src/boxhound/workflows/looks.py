@@ -53,8 +53,7 @@ class Looks:
         ids, stamps = self._store.images.stamps(last if edition == self.records.edition() else 0)
         if len(lacking := ids[~self.records.holds(ids, stamps)]):
             self.descriptor.load(progress)
-            rows = (row for some in batched(lacking, _AT_ONCE) for row in self._store.images.some(some).values())
-            with closing(parallel_map(describe, rows)) as described:
+            with closing(parallel_map(describe, self._store.images.each(lacking))) as described:
                 for done, batch in enumerate(batched(described, _AT_ONCE)):
                     progress("Describing", done * _AT_ONCE, len(lacking))
                     if found := [each for each in batch if each]:

@@ -13,6 +13,7 @@ from boxhound.store.images import Ids
 from boxhound.workflows.checks import CHECK_EVERY
 from boxhound.workflows.ingest import give_windows
 from boxhound.workflows.pool import Pool
+from boxhound.workflows.surveying import draws
 from boxhound.workflows.training import Knowledge
 
 _STAGE = "Encoding promising images"
@@ -54,12 +55,12 @@ class Promoter:
         every = np.arange(pool.store.images.last_id() + 1)
         free = every > 0 if self._only is None else np.isin(every, self._only)
         free[[*self._gone, *pool.store.answers.skipped()]] = False
-        lacking, draws = free & ~pool.records.holds(every), np.random.default_rng([self._seed, 3]).random(len(every))
+        lacking, drawn = free & ~pool.records.holds(every), draws(every, self._seed, 3)
 
         def at_random(among: np.ndarray, count: int) -> Ids:
             ids = np.flatnonzero(among)
-            some = ids[np.argpartition(draws[ids], count)[:count]] if count < len(ids) else ids
-            return some[draws[some].argsort()]
+            some = ids[np.argpartition(drawn[ids], count)[:count]] if count < len(ids) else ids
+            return some[drawn[some].argsort()]
 
         scores = np.nan_to_num(top_scores).T
         leads = zip(known.names, (scores >= _SURE).sum(axis=1), strict=True)
@@ -89,11 +90,9 @@ class Promoter:
         if self._answered != len(known.labels):
             if self._answered is None:
                 self._pool.looks.complete(self._progress)
-            answers = len(known.labels) - (len(known.labels) if self._answered is None else self._answered)
-            self._answered, self._allowance = (
-                len(known.labels),
-                _WAITED_FOR * answers if answers > 0 else _SEEKING + _LEAST_READY,
-            )
+            new = 0 if self._answered is None else len(known.labels) - self._answered
+            self._allowance = _WAITED_FOR * new if new > 0 else _SEEKING + _LEAST_READY
+            self._answered = len(known.labels)
         if wanted := self._allowance and self.wanted(known, queue, top_scores)[: min(self._allowance, _AT_ONCE)]:
             self._allowance -= len(wanted)
             self.encode(wanted, self._progress)
