@@ -54,6 +54,7 @@ class Cluster:
                     yield UnreadableImageError(each["error"].item()) if "error" in each else each
                 shutil.rmtree(ahead.popleft()[0].folder, ignore_errors=True)
 
+            # Tasks left over end when they find the folder gone. Cancelling one as it finishes can abort this process.
             try:
                 for number, some in enumerate(batched(files, min(_LARGEST_SHARD, math.ceil(len(files) / room())))):
                     shard, paths = Shard(Path(folder, str(number)).resolve()), [path.absolute() for path in some]
@@ -69,9 +70,6 @@ class Cluster:
                 raise BoxhoundError(
                     f"The cluster failed: {problem}. Check that each node has Boxhound, and run this again."
                 ) from error
-            finally:
-                for _, waiting in ahead:
-                    ray.cancel(waiting)
 
     @contextmanager
     def _connected(self) -> Iterator[Any]:
