@@ -3,6 +3,7 @@
 import io
 import os
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import chain, takewhile
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -63,10 +64,18 @@ def _walk(top: Path, seen: set[Path]) -> Iterator[Path]:
             folders.clear()
             continue
         seen.add(real)
-        # Hidden entries are thumbnails and resource forks; a tagged cache holds a project's own plots.
-        folders[:] = sorted(f for f in folders if f[0] != "." and not Path(folder, f, "CACHEDIR.TAG").is_file())
         here = Path(folder)
+        folders[:] = sorted(f for f in folders if _is_shown(here / f))
         yield from (here / f for f in sorted(files) if f[0] != "." and f[f.rfind(".") :].lower() in SUFFIXES)
+
+
+def subfolders(folder: Path) -> list[Path]:
+    return sorted(each for each in folder.iterdir() if each.is_dir() and _is_shown(each))
+
+
+def _is_shown(folder: Path) -> bool:
+    """Hidden entries are thumbnails and resource forks; a tagged cache holds a project's own plots."""
+    return not (folder.name.startswith((".", "__MACOSX")) or (folder / "CACHEDIR.TAG").is_file())
 
 
 def relative_names(files: Sequence[Path]) -> list[str]:
@@ -89,8 +98,19 @@ def read_bytes(path: str | os.PathLike[str]) -> bytes:
         raise UnreadableImageError(error.strerror or str(error)) from error
 
 
-def load_image(source: ImageSource, least_side: int | None = None, max_pixels: int | None = None) -> Picture:
-    """Decode any mode or bit depth. Given `least_side`, a large JPEG is decoded at a fraction, no smaller than that."""
+@contextmanager
+def naming(source: ImageSource) -> Iterator[None]:
+    """Say which image it was that could not be read."""
+    try:
+        yield
+    except UnreadableImageError as error:
+        name = source if isinstance(source, str | os.PathLike) else "the image"
+        raise type(error)(f"Could not read {name}: {error}.") from error
+
+
+@contextmanager
+def opened_image(source: ImageSource, max_pixels: int | None = None) -> Iterator[Image.Image]:
+    """Not yet decoded, in its own mode. Whatever goes wrong in the block is put down to the image."""
     max_pixels = max_pixels or MAX_PIXELS
     if isinstance(source, str | os.PathLike):
         source = read_bytes(source)
@@ -99,9 +119,21 @@ def load_image(source: ImageSource, least_side: int | None = None, max_pixels: i
             image: Image.Image = Image.open(io.BytesIO(source), formats=_FORMATS)
         else:
             image = source.copy() if isinstance(source, Image.Image) else Image.fromarray(source)
-        width, height = image.size
-        if width * height > max_pixels:
+        if image.width * image.height > max_pixels:
             raise Image.DecompressionBombError
+        yield image
+    except Image.DecompressionBombError as error:
+        raise TooLargeError(f"it is over the limit of {max_pixels // 10**6} megapixels") from error
+    except UnidentifiedImageError as error:
+        raise UnreadableImageError("it is not an image in a known format") from error
+    except Exception as error:  # decoders raise all kinds on damaged files
+        raise UnreadableImageError(f"it could not be decoded ({error})") from error
+
+
+def load_image(source: ImageSource, least_side: int | None = None, max_pixels: int | None = None) -> Picture:
+    """Decode any mode or bit depth. Given `least_side`, a large JPEG is decoded at a fraction, no smaller than that."""
+    with opened_image(source, max_pixels) as image:
+        width, height = image.size
         if least_side:
             image.draft(None, (least_side, least_side))
         image.load()
@@ -112,12 +144,6 @@ def load_image(source: ImageSource, least_side: int | None = None, max_pixels: i
         if orientation in (5, 6, 7, 8):
             width, height = height, width
         return Picture(_to_rgb(image), width, height, orientation in range(2, 9), image.format or "")
-    except Image.DecompressionBombError as error:
-        raise TooLargeError(f"it is over the limit of {max_pixels // 10**6} megapixels") from error
-    except UnidentifiedImageError as error:
-        raise UnreadableImageError("it is not an image in a known format") from error
-    except Exception as error:  # decoders raise all kinds on damaged files
-        raise UnreadableImageError(f"it could not be decoded ({error})") from error
 
 
 def _to_rgb(image: Image.Image) -> Image.Image:
@@ -131,6 +157,12 @@ def _to_rgb(image: Image.Image) -> Image.Image:
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
     return image if image.mode == "RGB" else image.convert("RGB")
+
+
+def within(size: tuple[int, int], side: float) -> tuple[int, int]:
+    """A size, reduced if its longer side is over `side`."""
+    width, height = (max(1, round(each * min(1, side / max(size)))) for each in size)
+    return width, height
 
 
 def to_jpeg(source: ImageSource, longest_side: int) -> bytes:

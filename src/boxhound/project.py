@@ -13,7 +13,7 @@ from boxhound.boxes import Boxes, Labels
 from boxhound.credits import Credit
 from boxhound.errors import BoxhoundError, NotFoundError, UnreadableImageError
 from boxhound.gather.settings import Settings
-from boxhound.images import read_bytes
+from boxhound.images import ImageSource, read_bytes
 from boxhound.parallel import Progress, silent
 from boxhound.store import Store
 from boxhound.store.classes import Classes, check_description, check_name
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from boxhound.words.wordnet import Sense
     from boxhound.workflows.added import Added
     from boxhound.workflows.comparison import Comparison
+    from boxhound.workflows.completing import Completion
     from boxhound.workflows.crawler import Crawled
     from boxhound.workflows.curve import Curve
     from boxhound.workflows.detection import Detector
@@ -229,6 +230,12 @@ class Project:
         from boxhound.workflows.duplicates import find_duplicates
 
         return find_duplicates(self.pool, near, self.progress)
+
+    def complete(self, image: ImageSource, mask: ImageSource, count: int = 4) -> list[Completion]:
+        """Ways to fill the hole that a mask marks, from the project's similar scenes; best first."""
+        from boxhound.workflows.completing import complete
+
+        return complete(self.pool, image, mask, count, self.progress)
 
     def next_images(self, count: int = 1, strategy: str = "uncertainty", seed: int = 0) -> list[Path]:
         """The images most worth labelling now."""

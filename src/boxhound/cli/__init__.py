@@ -8,7 +8,18 @@ from typing import Annotated
 import typer
 
 from boxhound import __version__
-from boxhound.cli import classes, crawling, crowds, detecting, labels, learning, projects, searching, simulating
+from boxhound.cli import (
+    classes,
+    crawling,
+    crowds,
+    detecting,
+    examples,
+    labels,
+    learning,
+    projects,
+    searching,
+    simulating,
+)
 from boxhound.cli.options import ModelsOption, ProjectOption, one_line
 from boxhound.errors import BoxhoundError
 
@@ -23,7 +34,7 @@ app = typer.Typer(
 for command in (
     *(learning.learn, learning.demo, projects.init, projects.add, crawling.crawl, crawling.links, learning.serve),
     *(projects.status, detecting.detect, detecting.evaluate, simulating.simulate, crowds.consensus),
-    *(searching.similar, searching.duplicates),
+    *(searching.similar, searching.duplicates, examples.classify, examples.parse, searching.complete),
 ):
     app.command()(command)
 app.command("import")(labels.import_labels)

@@ -15,7 +15,7 @@ from boxhound.files import replacing
 
 
 def detect(
-    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Image files, or folders to search.")],
+    paths: options.ImagesArgument,
     out: options.OutOption = None,
     min_score: Annotated[
         float | None,
@@ -45,14 +45,9 @@ def detect(
         results = detector.detect_files(paths, min_score, draw, found.progress, ray=ray, shards=shards)
 
         def readable() -> Iterator[LabelledImage]:
-            for result in results:
-                if result.error:
-                    options.report_unreadable({str(result.path): result.error})
-                else:
-                    counts.append(len(result.boxes))
-                    yield LabelledImage(result.path.as_posix(), Labels(result.boxes), result.width, result.height)
-            if not counts:
-                raise BoxhoundError("None of the files could be read as an image. Check them, or name others.")
+            for result in options.readable(results):
+                counts.append(len(result.boxes))
+                yield LabelledImage(result.path.as_posix(), Labels(result.boxes), result.width, result.height)
 
         if out:
             scratch = stack.enter_context(replacing(out))

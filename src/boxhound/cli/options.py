@@ -5,10 +5,10 @@ from __future__ import annotations
 import json
 import os
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext, redirect_stdout
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
 
@@ -16,6 +16,11 @@ from boxhound.errors import BoxhoundError
 
 if TYPE_CHECKING:
     from boxhound.project import Project
+    from boxhound.workflows.detection import Detection
+    from boxhound.workflows.examples.classifying import Prediction
+    from boxhound.workflows.examples.parsing import Parsed
+
+Result = TypeVar("Result", bound="Detection | Prediction | Parsed")
 
 _MOST_LINKS_NAMED = 20
 
@@ -46,6 +51,7 @@ ModelsOption = Annotated[
     Path | None,
     typer.Option(metavar="DIR", callback=_set_models, help="A folder of model weights, to use instead of downloading."),
 ]
+ImagesArgument = Annotated[list[Path], typer.Argument(metavar="PATH...", help="Image files, or folders to search.")]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print the report as JSON.")]
 OutOption = Annotated[Path | None, typer.Option("--out", "-o", help="The file to write.  [default: stdout]")]
 StrategyOption = Annotated[
@@ -135,6 +141,19 @@ def report_unreadable(reasons: Mapping[str, str]) -> None:
         say(f"Skipped {counted(len(unsaid), 'more link')}. To list them all: boxhound links")
 
 
+def readable(results: Iterable[Result]) -> Iterator[Result]:
+    """Those with no error. The others are named, and if there are only such, that is an error."""
+    count = 0
+    for each in results:
+        if each.error:
+            report_unreadable({str(each.path): each.error})
+        else:
+            count += 1
+            yield each
+    if not count:
+        raise BoxhoundError("None of the files could be read as an image. Check them, or name others.")
+
+
 def report_problems(problems: dict[str, list[str]]) -> None:
     from boxhound.workflows.truth import describe
 
@@ -153,7 +172,7 @@ def write_rows(columns: Sequence[str], rows: Sequence[Mapping[str, Any]], out: P
     as_json = as_json or bool(out and out.suffix.lower() == ".json")
     text = json.dumps(rows, indent=2) + "\n" if as_json else to_csv(columns, (row.values() for row in rows))
     if out:
-        write_file(out, text.encode())
+        write_file(out, text.encode(errors="backslashreplace"))
     else:
         print(text, end="")
 

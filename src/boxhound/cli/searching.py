@@ -1,4 +1,4 @@
-"""`similar` and `duplicates`."""
+"""`similar`, `duplicates` and `complete`: the commands that search a project's images."""
 
 import re
 from pathlib import Path
@@ -61,3 +61,32 @@ def duplicates(
     elif groups:
         print("\n\n".join("\n".join(one_line(str(path)) for path in group) for group in groups))
     options.say(f"Found {counted(len(groups), 'group')}, with {counted(sum(map(len, groups)), 'file')}.")
+
+
+def complete(
+    image: Annotated[Path, typer.Argument(help="The image with a part to replace.")],
+    mask: Annotated[Path, typer.Option(metavar="FILE", help="Of the image's size, and white in the hole.")],
+    out: Annotated[Path, typer.Option("--out", "-o", metavar="DIR", help="Where the results and their credits go.")],
+    count: Annotated[int, typer.Option("--count", "-n", help="How many results to make.")] = 4,
+    draw: Annotated[Path | None, typer.Option(metavar="FILE", help="Also save a sheet with the sources.")] = None,
+    as_json: JsonOption = False,
+    project: ProjectOption = None,
+    models: ModelsOption = None,
+) -> None:
+    """Fill a hole in an image from the project's similar scenes."""
+    from boxhound.formats.pictures import draw_sheet
+    from boxhound.workflows.completing import save_completions
+
+    with opened(project) as found:
+        results = found.complete(image.expanduser(), mask.expanduser(), count)
+    rows = save_completions(results, out, image, mask)
+    if draw:
+        filled = [(each.pixels, f"result {number}") for number, each in enumerate(results, 1)]
+        sources = [(each.source, each.source.name) for each in results]
+        draw_sheet([(image, image.name), *filled, (mask, mask.name), *sources], draw, len(results) + 1, 320)
+    if as_json:
+        options.print_json(rows)
+        return
+    for row in rows:
+        by = ", ".join(filter(None, (row["author"], row["licence"])))
+        print(one_line(f"{out / row['image']}  from {row['from']}{f' ({by})' if by else ''}"))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,8 +10,8 @@ from PIL import Image
 
 from boxhound.errors import BoxhoundError
 from boxhound.features import gist
-from boxhound.features.layout import CELL_WIDTH, GLANCE_PIXELS
-from boxhound.features.pretrained import get_glancer
+from boxhound.features.layout import CELL_WIDTH, GLANCE_GRID, PATCH_PIXELS
+from boxhound.features.pretrained import get_dino
 from boxhound.parallel import Progress
 
 _TINY = 32
@@ -35,10 +36,17 @@ def _tiny(pixels: Image.Image) -> NDArray[np.float32]:
     return values - values.mean()
 
 
+def dino(grid: int) -> Descriptor:
+    def measure(pixels: Image.Image) -> NDArray[np.float32]:
+        return get_dino(grid).tokens(pixels)[0]
+
+    return Descriptor("dinov2", CELL_WIDTH, grid * PATCH_PIXELS, measure, partial(get_dino, grid))
+
+
 DESCRIPTORS = {
     each.name: each
     for each in (
-        Descriptor("dinov2", CELL_WIDTH, GLANCE_PIXELS, lambda pixels: get_glancer().embed(pixels), get_glancer),
+        dino(GLANCE_GRID),
         Descriptor("gist", gist.WIDTH, gist.SIDE, gist.gist),
         Descriptor("tiny", 3 * _TINY * _TINY, 2 * _TINY, _tiny),
     )

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 GRID = 24  # cells along each side; OWL-ViT gives one window for each
 WINDOWS = GRID * GRID
 WINDOW_PIXELS = 768
-GRID_PIXELS = 336
-GLANCE_GRID, GLANCE_PIXELS = 12, 168  # for a whole image's descriptor
+PATCH_PIXELS = 14  # in a cell of DINOv2
+GLANCE_GRID = 12  # for a whole image's descriptor
 WINDOW_WIDTH = 512
 CELL_WIDTH = 384
 TEXT_TOKENS = 16

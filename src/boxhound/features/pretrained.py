@@ -1,7 +1,7 @@
-"""The default encoder: OWL-ViT's windows and DINOv2's grid; and DINOv2 on a small copy, for a glance."""
+"""The default encoder: OWL-ViT's windows and DINOv2's grid; and DINOv2 alone, at any size."""
 
 import threading
-from functools import partial
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from boxhound.features import runtime
-from boxhound.features.layout import GLANCE_GRID, GLANCE_PIXELS, GRID_PIXELS, WINDOW_PIXELS, Features
+from boxhound.features.layout import GRID, PATCH_PIXELS, WINDOW_PIXELS, Features
 from boxhound.features.models import DINO, OWL_VIT, Published, built
 from boxhound.parallel import Progress, silent
 
@@ -19,11 +19,11 @@ class PretrainedEncoder:
     """Safe to call from many threads at once."""
 
     def __init__(self, progress: Progress = silent) -> None:
-        self._windows, self._grid = _start(OWL_VIT, "windows", progress), _start(DINO, "grid", progress)
+        self._windows, self._grid = _start(OWL_VIT, GRID, progress), Dino(GRID, progress)
 
     def encode(self, pixels: Image.Image) -> Features:
         centre_size, embeddings, shift, scale = self._windows.run(None, _squared(pixels, WINDOW_PIXELS))
-        (tokens,) = self._grid.run(None, _squared(pixels, GRID_PIXELS))
+        tokens = self._grid.tokens(pixels)
         centre, half = centre_size[:, :2], centre_size[:, 2:] / 2
         return Features(
             boxes=np.hstack([centre - half, centre + half]).clip(0, 1)[None],
@@ -40,49 +40,47 @@ class PretrainedEncoder:
         return self.encode(pixels.resize((WINDOW_PIXELS, WINDOW_PIXELS), box=tuple(edges.tolist())))
 
 
-class Glancer:
-    """Safe to call from many threads at once."""
+class Dino:
+    """DINOv2 with `grid` cells along each side. Safe to call from many threads at once."""
 
-    def __init__(self, progress: Progress = silent) -> None:
-        self._network = _start(DINO, "glance", progress)
+    def __init__(self, grid: int, progress: Progress = silent) -> None:
+        self.side = grid * PATCH_PIXELS
+        self._network = _start(DINO, grid, progress)
 
-    def embed(self, pixels: Image.Image) -> NDArray[np.float32]:
-        return self._network.run(None, _squared(pixels, GLANCE_PIXELS))[0][0]
+    def tokens(self, pixels: Image.Image) -> NDArray[np.float32]:
+        """The whole image's, and then each cell's, row by row."""
+        return self._network.run(None, _squared(pixels, self.side))[0]
 
 
-Started = TypeVar("Started", PretrainedEncoder, Glancer)
+Started = TypeVar("Started")
 
-_started: dict[type, Any] = {}
-_locks = {PretrainedEncoder: threading.Lock(), Glancer: threading.Lock()}
+_started: dict[object, Any] = {}
+_locks: dict[object, threading.Lock] = {}
 
 
 def get_encoder(progress: Progress = silent) -> PretrainedEncoder:
-    return _the_only(PretrainedEncoder, progress)
+    return _the_only("encoder", lambda: PretrainedEncoder(progress))
 
 
-def get_glancer(progress: Progress = silent) -> Glancer:
-    return _the_only(Glancer, progress)
+def get_dino(grid: int, progress: Progress = silent) -> Dino:
+    return _the_only(grid, lambda: Dino(grid, progress))
 
 
-def _the_only(kind: type[Started], progress: Progress) -> Started:
-    with _locks[kind]:
-        if kind not in _started:
-            _started[kind] = kind(progress)
-        return _started[kind]
+def _the_only(key: object, start: Callable[[], Started]) -> Started:
+    with _locks.setdefault(key, threading.Lock()):
+        if key not in _started:
+            _started[key] = start()
+        return _started[key]
 
 
-def _start(model: Published, tower: str, progress: Progress) -> Any:
+def _start(model: Published, grid: int, progress: Progress) -> Any:
+    def build(folder: Path) -> bytes:
+        from boxhound.features import towers
+
+        return towers.build_grid(folder, bits, grid) if model is DINO else towers.build_windows(folder, bits)
+
     bits = runtime.weight_bits()
-    path = built(model, f"{tower}-{bits}.onnx", partial(_build, tower, bits), progress)
-    return runtime.start(path, runtime.best_provider())
-
-
-def _build(tower: str, bits: int, folder: Path) -> bytes:
-    from boxhound.features import towers
-
-    if tower == "glance":
-        return towers.build_grid(folder, bits, GLANCE_GRID)
-    return {"windows": towers.build_windows, "grid": towers.build_grid}[tower](folder, bits)
+    return runtime.start(built(model, f"grid{grid}-{bits}.onnx", build, progress), runtime.best_provider())
 
 
 def _squared(pixels: Image.Image, side: int) -> dict[str, object]:

@@ -92,7 +92,7 @@ def _read_text(
     return graph.serialise({"embedding": graph.op("LpNormalization", embedding)})
 
 
-def build_grid(folder: Path, weight_bits: int, grid: int = GRID) -> bytes:
+def build_grid(folder: Path, weight_bits: int, grid: int) -> bytes:
     """RGB bytes in; the whole image's token and then one for each cell out."""
     weights, graph = _Weights(folder), Graph(weight_bits)
     trained = weights["embeddings.position_embeddings"][0]

@@ -8,7 +8,7 @@ from typing import Any, TextIO
 from boxhound.boxes import Box
 from boxhound.formats.coco import Coco
 from boxhound.formats.label_set import LabelledImage, LabelSet
-from boxhound.formats.sheets import inert
+from boxhound.formats.sheets import inert, inert_path
 
 _COLUMNS = ("label", "x1", "y1", "x2", "y2", "score")
 
@@ -23,8 +23,7 @@ def _write_csv(classes: Sequence[str], images: Iterable[LabelledImage], out: Tex
     writer = csv.DictWriter(out, ("image", *_COLUMNS), lineterminator="\n")
     writer.writeheader()
     for image in images:
-        # A spreadsheet must not run a name. "./" prevents that, and leaves the path as good as it was.
-        name = f"./{image.name}" if inert(image.name) != image.name else image.name
+        name = inert_path(image.name)
         for box in image.labels.boxes:
             writer.writerow({"image": name, **box_fields(box), "label": inert(box.label)})
 

@@ -57,6 +57,11 @@ def inert(cell: str) -> str:
     return f"'{cell}" if cell.lstrip(" ").startswith(_STARTS_FORMULA) else cell
 
 
+def inert_path(path: object) -> str:
+    """A leading "./" keeps a spreadsheet from running a name, and leaves the path as good as it was."""
+    return name if inert(name := Path(str(path)).as_posix()) == name else f"./{name}"
+
+
 def to_csv(header: Sequence[str], body: Iterable[Iterable[object]]) -> str:
     out = io.StringIO()
     writer = csv.writer(out, lineterminator="\n")

@@ -34,7 +34,8 @@ class WordNet:
         self._folder = folder
         if not (data := find_corpus(folder, "wordnet", "data.noun")):
             raise BoxhoundError(f"{folder} does not hold WordNet. Name the folder that has data.noun in it.")
-        with (data / "data.noun").open("rb") as file:
+        self._nouns, self._offsets = data / "data.noun", set[bytes]()
+        with self._nouns.open("rb") as file:
             if b"WordNet 3.0" not in file.read(4000):
                 raise BoxhoundError(f"{folder} holds another WordNet than 3.0, whose senses have other numbers.")
         self._reader = _reader(data)
@@ -48,6 +49,23 @@ class WordNet:
             kinds = [each for each in dict.fromkeys(found) if not each.instance_hypernyms()]
             seen = [each for each in kinds if _PHYSICAL_ENTITY in (above.offset() for above in _ancestors(each))]
             return [_sense(each) for each in (kinds if every else seen or kinds)]
+
+    def lookup(self, text: str) -> list[Sense]:
+        """The sense of an id, which a name may follow; or those of a name."""
+        if not (found := id_in(text)):
+            return self.senses(text)
+        with self._lock:
+            self._offsets = self._offsets or set(re.findall(rb"\n(\d{8}) ", self._nouns.read_bytes()))
+            return [_sense(self._synset(Sense(found, (), "")))] if found[1:].encode() in self._offsets else []
+
+    def parents(self, sense: Sense) -> list[Sense]:
+        with self._lock:
+            own = self._synset(sense)
+            return [_sense(each) for each in sorted(own.hypernyms() + own.instance_hypernyms())]
+
+    def children(self, sense: Sense) -> list[Sense]:
+        with self._lock:
+            return sorted(map(_sense, self._synset(sense).hyponyms()), key=lambda each: each.id)
 
     def ancestors(self, sense: Sense) -> list[Sense]:
         """Nearest first."""
@@ -80,6 +98,11 @@ class WordNet:
 
     def _synset(self, sense: Sense) -> Any:
         return self._reader.synset_from_pos_and_offset("n", int(sense.id[1:]))
+
+
+def id_in(text: str) -> str:
+    """The id that a text starts with, if any, as in "n02084071" or "n02084071-dog"."""
+    return found[0] if (found := re.match(r"n[0-9]{8}(?![0-9a-z])", text.strip().lower())) else ""
 
 
 def find_corpus(folder: Path, name: str, holding: str) -> Place | None:

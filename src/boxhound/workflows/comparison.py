@@ -11,7 +11,7 @@ import numpy as np
 
 from boxhound.detector.effort import Effort
 from boxhound.errors import BoxhoundError
-from boxhound.formats.pictures import plot_learning
+from boxhound.formats.plots import plot_learning
 from boxhound.parallel import Progress
 from boxhound.selection.strategies import get_strategy
 from boxhound.workflows.loop import Loop, Turn

@@ -15,7 +15,7 @@ from boxhound.detector.model import Model
 from boxhound.detector.tiling import grid_for
 from boxhound.errors import BoxhoundError, UnreadableImageError
 from boxhound.formats.pictures import draw_boxes
-from boxhound.images import ImageSource, Picture, find_images, load_image, relative_names
+from boxhound.images import ImageSource, Picture, find_images, load_image, naming, relative_names
 from boxhound.parallel import Progress, parallel_map, silent
 from boxhound.store.shards import Arrays
 from boxhound.workflows.cluster import Cluster
@@ -62,11 +62,8 @@ class Detector:
 
     def detect(self, image: ImageSource, min_score: float | None = None) -> Boxes:
         """The objects in a file, its bytes, a Pillow image or an RGB array, best first."""
-        try:
+        with naming(image):
             return self._detect(image, _checked(min_score))[1]
-        except UnreadableImageError as error:
-            name = image if isinstance(image, str | os.PathLike) else "the image"
-            raise UnreadableImageError(f"Could not read {name}: {error}.") from error
 
     def detect_files(
         self,

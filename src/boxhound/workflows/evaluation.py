@@ -10,7 +10,7 @@ from typing import Any
 from boxhound.boxes import Boxes, Floats
 from boxhound.detector.metrics import Matches, Ranking, coco_average_precisions, match_voc
 from boxhound.errors import BoxhoundError
-from boxhound.formats.pictures import plot_precision
+from boxhound.formats.plots import plot_precision
 from boxhound.formats.table import read_labels
 from boxhound.images import Picture, find_images
 from boxhound.parallel import Progress, silent

@@ -14,10 +14,10 @@ from scipy.special import expit
 from boxhound.detector.matching import like_box
 from boxhound.detector.tiling import WHOLE
 from boxhound.detector.windows import Array, Windows
-from boxhound.errors import BoxhoundError, UnreadableImageError
+from boxhound.errors import BoxhoundError
 from boxhound.features.descriptors import get_descriptor
 from boxhound.features.layout import CELL_WIDTH, WINDOW_WIDTH
-from boxhound.images import Picture, load_image, read_bytes
+from boxhound.images import Picture, load_image, naming, read_bytes
 from boxhound.parallel import Progress, batched, parallel_map, silent
 from boxhound.search.codes import DEFAULT_BITS, DEFAULT_CODE, check_code
 from boxhound.store.classes import MAX_DESCRIPTION
@@ -66,12 +66,9 @@ class Finder:
             raise BoxhoundError("A descriptor, code or number of bits is for a search by a whole image.")
         if image is None:
             return self.by_words(words or "", count)
-        try:
+        with naming(image):
             content = image if isinstance(image, bytes) else read_bytes(Path(image).expanduser())
             return self.by_image(content, count, *coding) if box is None else self.by_box(content, box, count)
-        except UnreadableImageError as error:
-            name = "the image" if isinstance(image, bytes) else image
-            raise UnreadableImageError(f"Could not read {name}: {error}.") from error
 
     def by_image(
         self,

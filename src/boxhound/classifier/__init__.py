@@ -1,0 +1,1 @@
+"""Name a whole image's class, from its descriptor."""
