@@ -173,3 +173,13 @@ def to_jpeg(source: ImageSource, longest_side: int) -> bytes:
     out = io.BytesIO()
     pixels.save(out, "JPEG", quality=92, subsampling=0)
     return out.getvalue()
+
+
+def upright_file(content: bytes, suffix: str) -> tuple[bytes, str]:
+    """A file and its suffix, as other tools can be trusted to read it: many ignore an EXIF rotation."""
+    if not load_image(content, least_side=1).rotated:
+        return content, suffix
+    pixels, out, is_jpeg = load_image(content).pixels, io.BytesIO(), content.startswith(b"\xff\xd8")
+    pixels.info.clear()
+    pixels.save(out, "JPEG" if is_jpeg else "PNG", quality=95, subsampling=0)
+    return out.getvalue(), suffix if is_jpeg else ".png"

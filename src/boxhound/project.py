@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from boxhound.gather.plan import Day, Words
     from boxhound.words.wordnet import Sense
     from boxhound.workflows.added import Added
+    from boxhound.workflows.collecting.collection import Collection
     from boxhound.workflows.comparison import Comparison
     from boxhound.workflows.completing import Completion
     from boxhound.workflows.crawler import Crawled
@@ -187,6 +188,29 @@ class Project:
         plan = Plan.of(count, sources, licences, since, until)
         settings = Settings.load(contact, allow_private_hosts, concurrency)
         return crawl(self.pool, plan, settings, tell, self.progress)
+
+    def collect(
+        self,
+        word: str,
+        count: int = 50,
+        *,
+        depth: int | None = None,
+        sense: int | None = None,
+        precision: float = 0.97,
+        sources: Words = None,
+        licences: Words = None,
+        contact: str | None = None,
+        allow_private_hosts: bool = False,
+        tell: Callable[[str], None] = lambda notice: None,
+    ) -> Collection:
+        """A data set of `count` images for a word and each of its kinds. Call its `verify`, and then `write`."""
+        from boxhound.gather.plan import Plan
+        from boxhound.workflows.collecting.collection import Collection
+        from boxhound.workflows.collecting.order import Order, Wanted
+
+        plan, settings = Plan.of(None, sources, licences), Settings.load(contact, allow_private_hosts)
+        order = Order(Wanted(word, count, depth, sense, precision), plan, settings)
+        return Collection(self.pool, order, tell, self.progress)
 
     def senses(self, name: str, *, allow_private_hosts: bool = False) -> list[Sense]:
         """What a class's name can mean in WordNet."""

@@ -14,7 +14,8 @@ from boxhound.boxes import iou
 from boxhound.errors import ExpiredError, NotAllowedError
 from boxhound.store.tasks import HOLD_SECONDS
 from boxhound.workflows.sharing.admission import identify, join
-from boxhound.workflows.sharing.desk import FINISHED, WAIT, Desk
+from boxhound.workflows.sharing.desk import Desk
+from boxhound.workflows.sharing.leases import FINISHED, WAIT
 from boxhound.workflows.sharing.reports import disputes, worker_reports
 
 

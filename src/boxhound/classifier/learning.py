@@ -1,6 +1,6 @@
 """One-against-all linear models and nearest neighbours. Both weigh templates by their likeness to a descriptor."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -17,7 +17,7 @@ Ints = NDArray[np.intp]
 
 _FOLDS = 5
 _HELD_OUT = 1000  # examples; fewer if there are very many templates
-_SCORES_AT_ONCE = 20_000_000
+_SCORES_AT_ONCE = 5_000_000
 _WIDEST = 2000  # a wider descriptor is reduced to the span of this many examples
 _RIDGES = (1.0, 0.1, 10.0)  # of the mean variance
 
@@ -76,13 +76,13 @@ def check_method(name: str) -> str:
 def learn(vectors: Floats, labels: Ints, method: str = "linear") -> Model:
     """`labels` number the classes from 0, with no gaps. Held-out examples set the ridge, and make the chances fair."""
     train, given = METHODS[check_method(method)], vectors.astype(np.float32, copy=False)
-    scored: list[list[tuple[Array, Array]]] = []  # by fold and setting
+    scored: list[list[tuple[Array, NDArray[np.bool_]]]] = []  # by fold and setting
     for held in _folds(labels, len(labels) if method.lower() == "nearest" else int(labels.max())):
         rest = np.setdiff1d(np.arange(len(labels)), held)
         scored.append([_rivals(model, given[held], labels[held]) for model in train(given[rest], labels[rest])])
     if not scored:
         return next(train(given, labels))
-    fits = [_calibrate(*map(np.concatenate, zip(*folds, strict=True))) for folds in zip(*scored, strict=True)]
+    fits = [_calibrate(folds) for folds in zip(*scored, strict=True)]
     best = fits.index(min(fits))
     return replace(next(model for at, model in enumerate(train(given, labels)) if at == best), sharpness=fits[best][1])
 
@@ -100,28 +100,26 @@ def _folds(labels: Ints, templates: int) -> Iterator[Ints]:
             return
 
 
-def _rivals(model: Model, vectors: Array, labels: Ints, kept: int = 300) -> tuple[Array, Array]:
-    """Each example's best scores from its own class's templates, and from the others'."""
+def _rivals(model: Model, vectors: Array, labels: Ints) -> tuple[Array, NDArray[np.bool_]]:
+    """How far each template's score is below the best, and which templates are of the example's own class."""
     scores = model.scores(vectors)
-    own = np.searchsorted(model.starts, np.arange(scores.shape[1]), "right") - 1 == labels[:, None]
-
-    def best(mask: NDArray[np.bool_]) -> Array:
-        padded = np.pad(np.where(mask, scores, -np.inf), ((0, 0), (kept, 0)), constant_values=-np.inf)
-        return np.partition(padded, -kept)[:, -kept:].copy()
-
-    return best(own), best(~own)
+    owners = np.searchsorted(model.starts, np.arange(scores.shape[1]), "right") - 1
+    return scores - scores.max(axis=1, keepdims=True), owners == labels[:, None]
 
 
-def _calibrate(own: Array, others: Array) -> tuple[float, float]:
+def _calibrate(folds: Sequence[tuple[Array, NDArray[np.bool_]]]) -> tuple[float, float]:
     """The least loss, and the sharpness that gives it."""
-    top = np.maximum(own, others).max(axis=1, keepdims=True)
-    doubt = 1 / (len(own) + 2)  # as in Platt's scaling: a few right answers do not make it certain
+    doubt = 1 / (sum(len(own) for _, own in folds) + 2)  # as in Platt's scaling: a few right answers are no certainty
 
     def loss(log_sharpness: float) -> float:
-        right, wrong = (np.exp((each - top) * np.exp(log_sharpness)).sum(axis=1) + 1e-30 for each in (own, others))
-        return float((np.log(right + wrong) - (1 - doubt) * np.log(right) - doubt * np.log(wrong)).mean())
+        total = 0.0
+        for gaps, own in folds:
+            weights = np.exp((gaps * np.float32(np.exp(log_sharpness))).clip(-60))
+            right, wrong = weights.sum(axis=1, where=own), (weights * ~own).sum(axis=1)
+            total += (np.log(right + wrong) - (1 - doubt) * np.log(right) - doubt * np.log(wrong)).sum()
+        return total
 
-    found = minimize_scalar(loss, bounds=(-3, 7), options={"xatol": 0.02})
+    found = minimize_scalar(loss, bounds=(-3, 8), options={"xatol": 0.02})
     return found.fun, float(np.exp(found.x))
 
 

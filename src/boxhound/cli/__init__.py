@@ -10,6 +10,7 @@ import typer
 from boxhound import __version__
 from boxhound.cli import (
     classes,
+    collecting,
     crawling,
     crowds,
     detecting,
@@ -34,7 +35,14 @@ app = typer.Typer(
 for command in (
     *(learning.learn, learning.demo, projects.init, projects.add, crawling.crawl, crawling.links, learning.serve),
     *(projects.status, detecting.detect, detecting.evaluate, simulating.simulate, crowds.consensus),
-    *(searching.similar, searching.duplicates, examples.classify, examples.parse, searching.complete),
+    *(
+        searching.similar,
+        searching.duplicates,
+        examples.classify,
+        examples.parse,
+        searching.complete,
+        collecting.collect,
+    ),
 ):
     app.command()(command)
 app.command("import")(labels.import_labels)

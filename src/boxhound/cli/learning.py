@@ -8,18 +8,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from boxhound.cli import crawling, crowds, options
+from boxhound.cli import crawling, crowds, options, serving
 from boxhound.cli.options import DescribeOption, ModelsOption, ProjectOption, StrategyOption, counted, opened
-from boxhound.cli.serving import Sharing, serve_project
-from boxhound.errors import BoxhoundError
+from boxhound.cli.serving import PORT, BrowserOption, PortOption, Sharing, serve_project
 
 if TYPE_CHECKING:
     from boxhound.gather.plan import Plan
     from boxhound.project import Project
-
-PortOption = Annotated[int, typer.Option(min=0, max=65535, help="The port; 0 takes any free one.")]
-BrowserOption = Annotated[bool, typer.Option("--browser/--no-browser", help="Open the page in a browser.")]
-_PORT = 8765
 
 
 def learn(
@@ -42,7 +37,7 @@ def learn(
     contact: crawling.ContactOption = None,
     allow_private_hosts: crawling.PrivateOption = False,
     concurrency: crawling.ConcurrencyOption = None,
-    port: PortOption = _PORT,
+    port: PortOption = PORT,
     browser: BrowserOption = True,
     project: ProjectOption = None,
     models: ModelsOption = None,
@@ -90,38 +85,25 @@ def _plan(project: Project, asked: Plan | None, web: bool | None, own: bool) -> 
 
 
 def serve(
-    share: Annotated[bool, typer.Option("--share", help="Let others label, by invitation links.")] = False,
-    public_url: Annotated[
-        str | None, typer.Option(metavar="URL", help="With --share: your reverse proxy's address.")
-    ] = None,
-    host: Annotated[
-        str | None,
-        typer.Option(
-            metavar="IP", help="With --share: where to listen.  [default: everywhere; 127.0.0.1 with --public-url]"
-        ),
-    ] = None,
+    share: serving.ShareOption = False,
+    public_url: serving.PublicUrlOption = None,
+    host: serving.HostOption = None,
     new_owner_link: Annotated[bool, typer.Option("--new-owner-link", help="With --share: end the old one.")] = False,
     budget: crowds.BudgetOption = None,
     money: crowds.MoneyOption = None,
     price: crowds.PriceOption = None,
     strategy: StrategyOption = "uncertainty",
     wordnet: crawling.WordNetOption = None,
-    port: PortOption = _PORT,
+    port: PortOption = PORT,
     browser: BrowserOption = True,
     project: ProjectOption = None,
     models: ModelsOption = None,
 ) -> None:
     """Open the web app on a project, for you or for many."""
-    from boxhound.web.server import EVERYWHERE, LOCAL, listen, public_address
-
     terms = crowds.given(budget=budget, money=money, price=price)
-    if not share and (public_url or host or new_owner_link or terms):
-        raise BoxhoundError("Those options are for a shared project. Add --share.")
-    sharing = Sharing(public_url and public_address(public_url), new_owner_link) if share else None
-    with (
-        opened(project) as found,
-        listen(port, host or (EVERYWHERE if share and not public_url else LOCAL)) as listener,
-    ):
+    public, listen = serving.reach(share, public_url, host, bool(terms or new_owner_link))
+    sharing = Sharing(public, new_owner_link) if share else None
+    with opened(project) as found, listen(port) as listener:
         if share:
             found.classes.required()
             found.crowd.configure(**terms)
@@ -132,7 +114,7 @@ def demo(
     auto: Annotated[bool, typer.Option("--auto", help="Answer by itself, print the learning curve and exit.")] = False,
     budget: Annotated[int, typer.Option(min=0, help="With --auto: how many images to answer.")] = 20,
     features: options.FeaturesOption = None,
-    port: PortOption = _PORT,
+    port: PortOption = PORT,
     browser: BrowserOption = True,
     project: ProjectOption = None,
     models: ModelsOption = None,

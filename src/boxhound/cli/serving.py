@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Annotated, NamedTuple
+
+import typer
 
 from boxhound.cli import crawling, crowds, options
 from boxhound.cli.options import say
@@ -17,6 +19,31 @@ if TYPE_CHECKING:
     from boxhound.gather.plan import Plan
     from boxhound.gather.settings import Settings
     from boxhound.project import Project
+
+PORT = 8765
+
+PortOption = Annotated[int, typer.Option(min=0, max=65535, help="The port; 0 takes any free one.")]
+BrowserOption = Annotated[bool, typer.Option("--browser/--no-browser", help="Open the page in a browser.")]
+ShareOption = Annotated[bool, typer.Option("--share", help="Let others help, by invitation links.")]
+PublicUrlOption = Annotated[str | None, typer.Option(metavar="URL", help="With --share: your reverse proxy's address.")]
+HostOption = Annotated[
+    str | None,
+    typer.Option(
+        metavar="IP", help="With --share: where to listen.  [default: everywhere; 127.0.0.1 with --public-url]"
+    ),
+]
+
+
+def reach(
+    share: bool, public_url: str | None, host: str | None, more: bool
+) -> tuple[str | None, Callable[[int], socket]]:
+    """The public address if there is one, and a way to listen. `more` says that other options of sharing were given."""
+    from boxhound.web.server import EVERYWHERE, LOCAL, listen, public_address
+
+    if not share and (public_url or host or more):
+        raise BoxhoundError("Those options are for a shared project. Add --share.")
+    where = host or (EVERYWHERE if share and not public_url else LOCAL)
+    return public_url and public_address(public_url), lambda port: listen(port, where)
 
 
 class Sharing(NamedTuple):
@@ -68,7 +95,7 @@ def serve_project(
             page = ((sharing and sharing.public_url) or address(listener)) + (f"owner/{host.owner_key}" if host else "")
             print(f"Boxhound is at {page} (Ctrl-C stops it)", flush=True)
             if host:
-                _show_invitations(project, public)
+                show_invitations(project, public, options.print_now)
             run(create_app(live, crawler, host), listener, page if browser else None)
             crawler.stop()
     options.report_unreadable(live.unreadable)
@@ -77,12 +104,12 @@ def serve_project(
     say(f"Stopped. Every answer is saved in {project.folder}." if kept else "Stopped.")
 
 
-def _show_invitations(project: Project, address: str) -> None:
+def show_invitations(project: Project, address: str, show: Callable[[str], None]) -> None:
     crowd = project.crowd
     links = [each for each in crowd.invitations() or [crowd.invite("Team")] if not each["revoked"]]
     for each in links:
-        print(crowds.invitation_line(each), flush=True)
-    advice = "send an invitation" if links else "make an invitation on the Crowd page"
+        show(crowds.invitation_line(each))
+    advice = "send an invitation" if links else "make an invitation with 'boxhound crowd invite'"
     say(f"Keep your own link to yourself, and {advice}. {crowds.spending(crowd.status())}")
     if not address.startswith(("https:", "http://127.")):
         say("Traffic is not encrypted. Beyond a network that you trust, use an HTTPS proxy and --public-url.")

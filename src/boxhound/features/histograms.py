@@ -6,7 +6,8 @@ from numpy.typing import NDArray
 Array = NDArray[np.float32]
 
 _LEVELS = ((1, 0.25), (2, 0.25), (4, 0.5))  # cells along a side, and their weight
-_PERIOD = 0.9  # of the kernel map's samples
+_PERIOD = 7  # in the logarithm of a ratio of counts
+_SPECTRUM = (0.472, 0.318)  # the first terms of the Fourier series of exp(-|x| / 2), over that period
 
 
 def bag(words: NDArray[np.integer], size: int) -> Array:
@@ -24,7 +25,6 @@ def pyramid(words: NDArray[np.integer], places: NDArray[np.floating], size: int)
 
 def intersection_map(counts: Array) -> Array:
     """Vedaldi and Zisserman, 2012: three values for each count, whose products sum to about min(a, b)."""
-    spectrum = 2 / np.pi / (1 + 4 * (_PERIOD * np.arange(2)) ** 2) * (1, 2)
-    level, wave = (np.sqrt(counts * np.float32(each)) for each in spectrum / spectrum.sum())
-    angle = _PERIOD * np.log(np.maximum(counts, 1e-12))
+    level, wave = (np.sqrt(counts * np.float32(each)) for each in _SPECTRUM)
+    angle = np.log(np.maximum(counts, 1e-12)) * np.float32(2 * np.pi / _PERIOD)
     return np.concatenate([level, wave * np.cos(angle), wave * np.sin(angle)])

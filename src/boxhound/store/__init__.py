@@ -14,6 +14,7 @@ from boxhound.store.fingerprints import Fingerprints
 from boxhound.store.images import Images
 from boxhound.store.links import Links
 from boxhound.store.people import People
+from boxhound.store.synsets import Synsets
 from boxhound.store.tasks import Tasks
 
 DATABASE = "boxhound.sqlite"
@@ -47,6 +48,7 @@ class Store:
         self.crawls = Crawls(self.database)
         self.people = People(self.database)
         self.tasks = Tasks(self.database)
+        self.synsets = Synsets(self.database)
 
     @contextmanager
     def draft(self) -> Iterator["Store"]:

@@ -1,11 +1,11 @@
 """What a crawl needs in order to go on: its plan, how far each search has come, and which hosts said to wait."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from boxhound.outcomes import KEPT, Outcome
-from boxhound.store.database import Database
+from boxhound.store.database import AMONG, Database
 
 
 class Crawls:
@@ -35,6 +35,12 @@ class Crawls:
             LEFT JOIN images ON images.sha256 = links.sha256 AND outcome = ?1
             WHERE words = ?2 AND outcome IN (?1, ?3) ORDER BY links.id DESC LIMIT ?4"""
         return [image for (image,) in self._db.run(sql, Outcome.ADDED, words, Outcome.COPY, count)]
+
+    def found(self, words: Sequence[str], filters: str) -> list[int]:
+        """The images that any of these searches found, even if another brought them first."""
+        sql = f"""SELECT DISTINCT images.id FROM searches JOIN finds ON finds.search_id = searches.id
+            JOIN links ON links.id = link_id JOIN images USING (sha256) WHERE words {AMONG} AND filters = ?"""
+        return [image for (image,) in self._db.run(sql, json.dumps(words), filters)]
 
     def images_by_words(self) -> dict[str, int]:
         sql = """SELECT words, count(*) FROM searches JOIN links ON search_id = searches.id

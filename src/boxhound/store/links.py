@@ -1,5 +1,6 @@
 """Every link to an image that was found or given, and what became of it."""
 
+import json
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -7,7 +8,7 @@ from pathlib import Path
 
 from boxhound.credits import FIELDS, Credit
 from boxhound.outcomes import KEPT, PENDING, Outcome
-from boxhound.store.database import Database
+from boxhound.store.database import AMONG, Database
 from boxhound.store.images import digest
 
 COLUMNS = ("url", "outcome", "detail", *FIELDS[1:])
@@ -40,6 +41,10 @@ class Links:
         outcome = Outcome.WAITING if allowed else Outcome.LICENCE
         found = self._db.value(sql, _key(credit.url), search, outcome, *(getattr(public, name) for name in FIELDS))
         return Link(found, credit) if found and allowed else None
+
+    def note_finds(self, search: int, credits: Iterable[Credit]) -> None:
+        sql = f"INSERT OR IGNORE INTO finds SELECT ?, id FROM links WHERE key {AMONG}"
+        self._db.run(sql, search, json.dumps([_key(each.url) for each in credits]))
 
     def pending(self, search: int) -> list[Link]:
         sql = f"SELECT id, {_CREDIT} FROM links WHERE search_id = ? AND {_PENDING} ORDER BY outcome DESC, id"

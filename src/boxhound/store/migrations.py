@@ -180,4 +180,31 @@ MIGRATIONS: list[tuple[str, ...]] = [
         "CREATE TABLE overwritten (image_id INTEGER PRIMARY KEY REFERENCES images)",
         "INSERT INTO overwritten SELECT id FROM images WHERE id NOT IN (SELECT image_id FROM files)",
     ),
+    (
+        # A link belongs to one search, but any number may find it.
+        """CREATE TABLE finds (
+            search_id INTEGER NOT NULL REFERENCES searches,
+            link_id INTEGER NOT NULL REFERENCES links,
+            PRIMARY KEY (search_id, link_id)
+        ) WITHOUT ROWID""",
+        # A person sees an image once for the detector, where `synset` is 0, and once for each synset of `collect`.
+        "ALTER TABLE showings RENAME TO old_showings",
+        """CREATE TABLE showings (
+            task_id INTEGER NOT NULL REFERENCES tasks,
+            place INTEGER NOT NULL,
+            person INTEGER NOT NULL REFERENCES workers,
+            image_id INTEGER NOT NULL REFERENCES images,
+            is_check INTEGER NOT NULL,
+            suggested TEXT NOT NULL,
+            planted TEXT NOT NULL,
+            answer TEXT,
+            synset INTEGER NOT NULL,
+            PRIMARY KEY (task_id, place),
+            UNIQUE (synset, person, image_id)
+        )""",
+        "INSERT INTO showings SELECT *, 0 FROM old_showings",
+        "DROP TABLE old_showings",
+        "ALTER TABLE comments ADD COLUMN task_id INTEGER REFERENCES tasks",
+        "CREATE TABLE quizzes (person INTEGER REFERENCES workers, synset INTEGER, PRIMARY KEY (person, synset))",
+    ),
 ]

@@ -9,6 +9,8 @@ from boxhound.errors import NotFoundError
 from boxhound.store.database import Database
 from boxhound.store.images import digest
 
+OWN = "own"  # the task of the invitation by which the owner votes in `collect`
+
 
 @dataclass(frozen=True)
 class Invitation:
@@ -112,8 +114,8 @@ class People:
             WHERE last_seen > ? AND NOT (finished OR withdrawn OR revoked)"""
         return self._db.run(sql, since)
 
-    def comment(self, worker: Worker, image: int | None, kind: str, text: str) -> None:
-        self._db.run("INSERT INTO comments VALUES (NULL, ?, ?, ?, ?)", worker.id, image, kind, text)
+    def comment(self, worker: Worker, image: int | None, kind: str, text: str, task: int | None = None) -> None:
+        self._db.run("INSERT INTO comments VALUES (NULL, ?, ?, ?, ?, ?)", worker.id, image, kind, text, task)
 
     def comment_count(self, worker: Worker) -> int:
         return self._db.value("SELECT count(*) FROM comments WHERE worker_id = ?", worker.id)

@@ -84,22 +84,29 @@ class Tasks:
         return Spending(*self._db.run(sql, now := time.time(), now - HOLD_SECONDS)[0])
 
     def lease(
-        self, worker: Worker, kind: str, classes: list[int], price: int, seconds: float, showings: list[Showing]
+        self,
+        worker: Worker,
+        kind: str,
+        classes: list[int],
+        price: int,
+        seconds: float,
+        showings: list[Showing],
+        synset: int = 0,
     ) -> Task:
         token, now = secrets.token_hex(16), time.time()
         with self._db.transaction():
             sql = "INSERT INTO tasks VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, NULL, NULL) RETURNING id"
             number = self._db.value(sql, token, worker.id, kind, json.dumps(classes), price, now, now + seconds)
             for place, (image, check, *boxes) in enumerate(showings):
-                sql = "INSERT INTO showings VALUES (?, ?, ?, ?, ?, ?, ?, NULL)"
-                self._db.run(sql, number, place, worker.person, image.id, check, *map(json.dumps, boxes))
+                sql = "INSERT INTO showings VALUES (?, ?, ?, ?, ?, ?, ?, NULL, ?)"
+                self._db.run(sql, number, place, worker.person, image.id, check, *map(json.dumps, boxes), synset)
         return Task(number, token, worker.id, kind, classes, price, now + seconds, False, showings)
 
     def find(self, token: str) -> Task | None:
         return next(iter(self._read("token = ?", token)), None)
 
-    def leased(self) -> list[Task]:
-        return self._read("serial IS NULL AND expires > ?", time.time())
+    def leased(self, collecting: bool = False) -> list[Task]:
+        return self._read("serial IS NULL AND expires > ? AND (synset > 0) = ?", time.time(), collecting)
 
     def give_up(self, task: Task) -> None:
         self._db.run("UPDATE tasks SET expires = 0 WHERE id = ?", task.id)
@@ -124,10 +131,12 @@ class Tasks:
 
     def shown(self) -> list[tuple[int, int]]:
         """Every person and image that have met."""
-        return self._db.run("SELECT person, image_id FROM showings")
+        return self._db.run("SELECT person, image_id FROM showings WHERE synset = 0")
 
     def unanswered(self, worker: Worker) -> int:
-        return self._db.value("SELECT count(*) FROM tasks WHERE worker_id = ? AND serial IS NULL", worker.id)
+        sql = """SELECT count(*) FROM tasks WHERE worker_id = ? AND serial IS NULL
+            AND id NOT IN (SELECT task_id FROM comments WHERE kind = 'unpicturable' AND task_id)"""
+        return self._db.value(sql, worker.id)
 
     def _read(self, where: str, *values: Any) -> list[Task]:
         sql = f"""SELECT tasks.id, token, worker_id, kind, classes, price, expires, serial, is_check, suggested,

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import JSONResponse
+from fastapi.responses import JSONResponse, PlainTextResponse
 from fastapi.staticfiles import StaticFiles
 
 from boxhound.errors import BoxhoundError, ExpiredError, NameNeededError, NotAllowedError, NotFoundError, StorageError
@@ -15,6 +15,7 @@ from boxhound.web.guard import WORKERS_ROUTES, Guard
 from boxhound.workflows.crawler import Crawler
 from boxhound.workflows.live import LiveLoop
 from boxhound.workflows.sharing.hosting import Hosting
+from boxhound.workflows.sharing.venue import Venue
 
 _log = logging.getLogger(__name__)
 
@@ -35,7 +36,8 @@ mimetypes.add_type("text/javascript", ".js")  # some Windows registries say othe
 def create_app(live: LiveLoop, crawler: Crawler, host: Hosting | None = None) -> FastAPI:
     app = FastAPI(openapi_url=None, redirect_slashes=False)
     if host:
-        app.include_router(working.routes(live, host), prefix="/api")
+        app.include_router(working.routes(host), prefix="/api")
+        app.include_router(working.box_routes(live, host), prefix="/api")
         app.include_router(working.links(host))
         app.include_router(overseeing.links(host))
     for routes in (setup.routes, labelling.routes, gathering.routes):
@@ -43,6 +45,19 @@ def create_app(live: LiveLoop, crawler: Crawler, host: Hosting | None = None) ->
     app.include_router(results.routes(live), prefix="/api")
     app.include_router(exploring.routes(live), prefix="/api")
     app.include_router(overseeing.routes(live, host), prefix="/api")
+    return _with_page(app, host)
+
+
+def create_polling_app(polls: Venue, shared: bool) -> FastAPI:
+    """For `collect`, where the owner votes as the workers do."""
+    app = FastAPI(openapi_url=None, redirect_slashes=False)
+    app.include_router(working.routes(polls), prefix="/api")
+    app.include_router(working.links(polls))
+    app.get("/")(lambda: PlainTextResponse("Open the link that you were sent, or the one in Boxhound's terminal."))
+    return _with_page(app, polls if shared else None)
+
+
+def _with_page(app: FastAPI, host: Venue | None) -> FastAPI:
     app.mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True))
     app.add_middleware(Guard, host=host)
     for kind in (BoxhoundError, OSError, RequestValidationError):

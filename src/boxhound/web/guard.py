@@ -9,7 +9,7 @@ from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from boxhound.web.keys import key_in
-from boxhound.workflows.sharing.hosting import Hosting
+from boxhound.workflows.sharing.venue import Venue
 
 WORKERS_ROUTES = "/api/work/"
 MAX_JSON_BYTES = 2_000_000
@@ -28,7 +28,7 @@ _HEADERS = {
 
 
 class Guard:
-    def __init__(self, app: ASGIApp, host: Hosting | None) -> None:
+    def __init__(self, app: ASGIApp, host: Venue | None) -> None:
         self._app, self._host = app, host
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -44,7 +44,7 @@ class Guard:
         await answer(scope, receive, send_with_headers)
 
 
-def _refusal(request: HTTPConnection, shared: Hosting | None) -> tuple[int, str] | None:
+def _refusal(request: HTTPConnection, shared: Venue | None) -> tuple[int, str] | None:
     path, headers = request.scope["path"], request.headers
     host = headers.get("host", "")
     # Behind a proxy every request seems to come from this machine, so a shared server trusts keys alone.

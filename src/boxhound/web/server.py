@@ -4,6 +4,7 @@ import os
 import socket
 import threading
 import webbrowser
+from collections.abc import Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
@@ -54,8 +55,8 @@ def public_address(url: str) -> str:
     raise BoxhoundError(f'"{url}" is not a web address. Write it as https://labels.example.org')
 
 
-def run(app: "FastAPI", listener: socket.socket, page: str | None) -> None:
-    """`page` is opened in a browser."""
+def run(app: "FastAPI", listener: socket.socket, page: str | None, is_over: Callable[[], bool] | None = None) -> None:
+    """`page` is opened in a browser. `is_over` is asked now and then, on another thread."""
     import uvicorn
 
     config = uvicorn.Config(
@@ -63,8 +64,17 @@ def run(app: "FastAPI", listener: socket.socket, page: str | None) -> None:
     )
     if page:
         threading.Thread(target=webbrowser.open, args=[page], daemon=True).start()
+    server, stopped = uvicorn.Server(config), threading.Event()
+
+    def watch() -> None:
+        while is_over and not stopped.wait(0.5):
+            server.should_exit = server.should_exit or is_over()
+
+    (watcher := threading.Thread(target=watch, daemon=True)).start()
     with suppress(KeyboardInterrupt):
-        uvicorn.Server(config).run([listener])
+        server.run([listener])
+    stopped.set()
+    watcher.join()
 
 
 def _address_on_the_network() -> str:

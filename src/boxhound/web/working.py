@@ -1,7 +1,7 @@
 """Everything that a worker may ask for. No reply names an image, another worker, or anything on the owner's machine."""
 
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Annotated, Any, Literal
 from urllib.parse import urlencode
 
@@ -9,9 +9,7 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import JSONResponse, RedirectResponse
 from pydantic import BaseModel, Field
 
-from boxhound.credits import one_line
-from boxhound.errors import BoxhoundError, NotAllowedError, NotFoundError, UnreadableImageError
-from boxhound.formats.pictures import colour
+from boxhound.errors import BoxhoundError, NotFoundError, UnreadableImageError
 from boxhound.images import to_jpeg
 from boxhound.store.images import ImageRow
 from boxhound.store.people import Invitation, Worker
@@ -21,10 +19,10 @@ from boxhound.web.shapes import DrawnBox, Json, boxes_json
 from boxhound.workflows.live import LiveLoop
 from boxhound.workflows.sharing.admission import identify, join
 from boxhound.workflows.sharing.hosting import Hosting
+from boxhound.workflows.sharing.venue import Venue
 from boxhound.workflows.suggestions import clickable
 
 _MAX_BOXES = 1000
-_MAX_COMMENTS = 100
 _MOST_WINDOWS = 200
 _SIDES = {"boxes": 2048, "grid": 480}
 _COMPLETION = "https://app.prolific.com/submissions/complete?cc="
@@ -49,12 +47,12 @@ class Work(BaseModel):
 
 
 class Comment(BaseModel):
-    kind: Literal["comment", "expert", "nonsense"] = "comment"
+    kind: Literal["comment", "expert", "nonsense", "unpicturable"] = "comment"
     text: Annotated[str, Field(max_length=2000)] = ""
     task: Short = ""
 
 
-def links(host: Hosting) -> APIRouter:
+def links(host: Venue) -> APIRouter:
     router = APIRouter()
 
     @router.get("/join/{token}")
@@ -66,24 +64,18 @@ def links(host: Hosting) -> APIRouter:
     return router
 
 
-def routes(live: LiveLoop, host: Hosting) -> APIRouter:
-    router, store, desk, briefing = APIRouter(prefix="/work"), host.store, host.desk, host.briefing
+def _caller(host: Venue, request: Request) -> tuple[Worker, Invitation]:
+    return identify(host.reader, key_in(request, host, "worker"))
 
-    def caller(request: Request) -> tuple[Worker, Invitation]:
-        return identify(host.reader, key_in(request, host, "worker"))
 
-    def showing(request: Request, token: str, place: int) -> tuple[Task, Showing]:
-        if not 0 <= place < len((task := desk.in_hand(caller(request)[0], token)).showings):
-            raise NotFoundError("The task has no such image.")
-        return task, task.showings[place]
+def _showing(host: Venue, request: Request, token: str, place: int) -> tuple[Task, Showing]:
+    if not 0 <= place < len((task := host.desk.in_hand(_caller(host, request)[0], token)).showings):
+        raise NotFoundError("The task has no such image.")
+    return task, task.showings[place]
 
-    # Each image goes to several workers within moments.
-    @lru_cache(128)
-    def picture_of(image: ImageRow, side: int) -> bytes:
-        try:
-            return to_jpeg(host.reader.images.read(image), side)
-        except UnreadableImageError:
-            raise NotFoundError("This image cannot be shown. Skip it.") from None
+
+def box_routes(live: LiveLoop, host: Hosting) -> APIRouter:
+    router = APIRouter(prefix="/work")
 
     @lru_cache(256)
     def windows_of(image: ImageRow, class_id: int) -> bytes:
@@ -95,6 +87,35 @@ def routes(live: LiveLoop, host: Hosting) -> APIRouter:
             JSONResponse(boxes_json(turn, clickable(live.pool, turn, image, name)[:_MOST_WINDOWS], scored=True)).body
         )
 
+    @router.get("/examples/{class_id}/{number}")
+    def example(class_id: int, number: int, request: Request) -> Response:
+        _caller(host, request)
+        try:
+            return Response(host.briefing.example(class_id, number), media_type="image/jpeg")
+        except UnreadableImageError:
+            raise NotFoundError("This example cannot be shown.") from None
+
+    @router.get("/tasks/{token}/{place}/windows")
+    def windows(token: str, place: int, class_id: int, request: Request) -> Response:
+        return Response(
+            windows_of(_showing(host, request, token, place)[1].image, class_id), media_type="application/json"
+        )
+
+    return router
+
+
+def routes(host: Venue) -> APIRouter:
+    router, store, desk = APIRouter(prefix="/work"), host.store, host.desk
+    caller = partial(_caller, host)
+
+    # Each image goes to several workers within moments.
+    @lru_cache(128)
+    def picture_of(image: ImageRow, side: int) -> bytes:
+        try:
+            return to_jpeg(host.reader.images.read(image), side)
+        except UnreadableImageError:
+            raise NotFoundError("This image cannot be shown. Skip it.") from None
+
     @router.post("/join")
     def enter(given: Joining, request: Request, response: Response) -> Json:
         ids = given.participant, given.study, given.session
@@ -105,45 +126,19 @@ def routes(live: LiveLoop, host: Hosting) -> APIRouter:
     @router.get("/me")
     def briefing_for(request: Request) -> Json:
         worker, invitation = caller(request)
-        return {
-            "worker": worker.id,
-            "name": worker.name,
-            "task": invitation.task,
-            "classes": [
-                {"id": each.id, "name": each.name, "description": each.description, "colour": colour(at)}
-                | briefing.about(each)
-                for at, each in enumerate(store.classes.all())
-            ],
-            "instructions": store.tasks.terms().instructions,
-            "quiz": [] if worker.quiz_passed else briefing.quiz(worker.id),
-            "done": worker.done,
-            "quota": invitation.quota,
-        }
-
-    @router.get("/examples/{class_id}/{number}")
-    def example(class_id: int, number: int, request: Request) -> Response:
-        caller(request)
-        try:
-            return Response(briefing.example(class_id, number), media_type="image/jpeg")
-        except UnreadableImageError:
-            raise NotFoundError("This example cannot be shown.") from None
+        about = {"worker": worker.id, "name": worker.name, "done": worker.done, "quota": invitation.quota}
+        return about | {"instructions": store.tasks.terms().instructions} | host.brief(worker, invitation)
 
     @router.post("/quiz")
     def quiz(chosen: dict[int, str], request: Request) -> Json:
         """It may be tried until it is right: it is there to have the definition read."""
-        worker = caller(request)[0]
-        wrong = briefing.mistakes(worker.id, chosen)
-        if not worker.quiz_passed:
-            store.people.update(worker.id, quiz_passed=not wrong, quiz_failures=worker.quiz_failures + bool(wrong))
-        return {"wrong": wrong}
+        return {"wrong": host.mark_quiz(caller(request)[0], chosen)}
 
     @router.post("/next")
     def next_task(request: Request) -> Response:
         worker, invitation = caller(request)
         about = {"done": worker.done, "quota": invitation.quota}
-        if not (worker.quiz_passed or worker.done) and briefing.quiz(worker.id):
-            return JSONResponse(about | {"state": "quiz"})
-        if not isinstance(task := desk.next_task(worker, invitation, live.current(host.reader)), str):
+        if not isinstance(task := host.next_task(worker, invitation), str):
             return JSONResponse(about | {"state": "task", "task": task_json(task)})
         code = invitation.code if task == "finished" else ""
         return JSONResponse(about | {"state": task, "code": code, "completion": code and _COMPLETION + code})
@@ -166,19 +161,14 @@ def routes(live: LiveLoop, host: Hosting) -> APIRouter:
             )
             return {"width": image.width, "height": image.height, "boxes": boxes} | licence
 
-        classes = [each.id for each in store.classes.all() if each.id in task.classes]
         images = [image_json(each.image, each.suggested) for each in task.showings]
-        return {"token": task.token, "kind": task.kind, "classes": classes, "images": images}
+        return {"token": task.token, "kind": task.kind, "classes": host.asked(task), "images": images}
 
     @router.get("/tasks/{token}/{place}/picture")
     def picture(token: str, place: int, request: Request) -> Response:
-        task, shown = showing(request, token, place)
+        task, shown = _showing(host, request, token, place)
         content = picture_of(shown.image, _SIDES[task.kind])
         return Response(content, media_type="image/jpeg", headers={"Cache-Control": "no-store"})
-
-    @router.get("/tasks/{token}/{place}/windows")
-    def windows(token: str, place: int, class_id: int, request: Request) -> Response:
-        return Response(windows_of(showing(request, token, place)[1].image, class_id), media_type="application/json")
 
     @router.post("/tasks/{token}")
     def submit(token: str, given: Work, request: Request) -> Response:
@@ -194,10 +184,7 @@ def routes(live: LiveLoop, host: Hosting) -> APIRouter:
     @router.post("/comments")
     def comment(given: Comment, request: Request) -> Json:
         worker = caller(request)[0]
-        if store.people.comment_count(worker) >= _MAX_COMMENTS:
-            raise NotAllowedError(f"You have sent {_MAX_COMMENTS} comments, which is the limit.")
-        shown = desk.own(worker, given.task).showings if given.task else []
-        store.people.comment(worker, shown[0].image.id if len(shown) == 1 else None, given.kind, one_line(given.text))
+        desk.comment(worker, desk.own(worker, given.task) if given.task else None, given.kind, given.text)
         return {}
 
     return router

@@ -1,25 +1,21 @@
 """Write a project's labelled images out as a data set."""
 
-import io
-import zipfile
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import astuple, dataclass
 from pathlib import Path
 
 from boxhound.credits import FIELDS
 from boxhound.errors import BoxhoundError
-from boxhound.files import replacing, write_file
+from boxhound.files import write_file
+from boxhound.formats.bundles import writing_into
 from boxhound.formats.label_set import LabelledImage, LabelSet
 from boxhound.formats.sheets import to_csv
 from boxhound.formats.table import get_format
-from boxhound.images import load_image, relative_names
+from boxhound.images import relative_names, upright_file
 from boxhound.parallel import Progress, silent
 from boxhound.store import Store
 from boxhound.store.images import ImageRow
-
-_MARK = ".boxhound-export"
 
 
 @dataclass(frozen=True)
@@ -63,9 +59,9 @@ def export_labels(
     if labels_only:
         write_file(out, content)
     else:
-        with (_into_zip if out.suffix.lower() == ".zip" else _into_folder)(out) as write:
+        with writing_into(out) as write:
             for done, (row, entry) in enumerate(zip(images, entries, strict=True), 1):
-                write(f"images/{entry.name}", _upright(store.images.read(row)))
+                write(f"images/{entry.name}", upright_file(store.images.read(row), "")[0])
                 progress("Exporting", done, len(images))
             write(writer.file_name, content)
             if credits := [(f"images/{entry.name}", *astuple(entry.credit)) for entry in entries if entry.credit]:
@@ -82,28 +78,3 @@ def file_names(store: Store, images: Sequence[ImageRow]) -> list[str]:
     names = [relative.get(row, row.name) for row in images]
     uses = Counter(name.casefold() for name in names)
     return [n if uses[n.casefold()] == 1 else f"{row.sha256[:12]}/{n}" for row, n in zip(images, names, strict=True)]
-
-
-def _upright(content: bytes) -> bytes:
-    """Many tools ignore an EXIF rotation, so it is applied to the pixels."""
-    if not load_image(content, least_side=1).rotated:
-        return content
-    pixels, out = load_image(content).pixels, io.BytesIO()
-    pixels.info.clear()
-    pixels.save(out, "JPEG" if content.startswith(b"\xff\xd8") else "PNG", quality=95, subsampling=0)
-    return out.getvalue()
-
-
-@contextmanager
-def _into_zip(out: Path) -> Iterator[Callable[[str, bytes], object]]:
-    with replacing(out) as scratch, zipfile.ZipFile(scratch, "w") as archive:
-        yield archive.writestr
-
-
-@contextmanager
-def _into_folder(out: Path) -> Iterator[Callable[[str, bytes], object]]:
-    if out.exists() and not (out / _MARK).exists() and (out.is_file() or any(out.iterdir())):
-        raise BoxhoundError(f"{out} already holds something else. Name a new or empty folder.")
-
-    write_file(out / _MARK, b"")
-    yield lambda name, content: write_file(out / name, content)

@@ -58,6 +58,8 @@ class Lane:
         page = await search(self._client, self.source, words, self._plan, found.cursor)
         with self._store.database.transaction():
             links = [self._store.links.add(each, found.id, self._plan.allows(each.licence)) for each in page.credits]
+            allowed = (each for each in page.credits if self._plan.allows(each.licence))
+            self._store.links.note_finds(found.id, allowed)
             self._store.crawls.advance(found.id, page.cursor)
         found.links.extend(link for link in links if link and link.id not in self._taken)
         found.cursor, found.barren, self.answered = page.cursor, 0 if found.links else found.barren + 1, True

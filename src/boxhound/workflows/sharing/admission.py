@@ -6,7 +6,7 @@ import time
 from boxhound.credits import one_line
 from boxhound.errors import BoxhoundError, NameNeededError, NotAllowedError
 from boxhound.store import Store
-from boxhound.store.people import Invitation, Worker
+from boxhound.store.people import OWN, Invitation, Worker
 from boxhound.store.tasks import HOLD_SECONDS
 
 _PROLIFIC_ID = re.compile(r"[A-Za-z0-9_-]{1,64}")
@@ -33,7 +33,7 @@ def join(store: Store, token: str, name: str, ids: tuple[str, str, str], old_key
             return old_key if people.with_key(old_key) == worker else people.new_key(worker)
         if len(people.workers("invitation_id = ?", invitation.id)) >= invitation.places:
             raise NotAllowedError("Every place under this link is taken.")
-        if not (name := one_line(name)[:80] or (same[0].name if same else "")):
+        if not (name := one_line(name)[:80] or (same[0].name if same else "Owner" * (invitation.task == OWN))):
             raise NameNeededError("Type your name, so that the owner can tell who did what.")
         worker = people.enrol(invitation, same[0].person if same else None, name, ids)
         if invitation.quota and reserve(store, worker, invitation) is None:

@@ -1,9 +1,8 @@
 """What a worker is told before starting: what each class means, what it looks like, and a quiz on that."""
 
-import random
 import threading
+from collections.abc import Mapping
 from typing import Any
-from urllib.parse import quote
 
 from PIL import ImageDraw
 
@@ -16,9 +15,9 @@ from boxhound.store.classes import Class
 from boxhound.words.wordnet import Sense, WordNet
 from boxhound.workflows.sharing.composing import example_images
 from boxhound.workflows.sharing.consensus import Consensus
+from boxhound.workflows.sharing.venue import explained, question, wrong_definitions
 from boxhound.workflows.vocabulary import meant, open_wordnet, senses_of
 
-_WRONG_CHOICES = 3
 _MOST_QUESTIONS = 5
 _MARGIN = 0.25  # around an example, as a share of its box
 _WORDNET_SECONDS = 8
@@ -39,29 +38,21 @@ class Briefing:
         self._loader.join(_WORDNET_SECONDS)
 
     def about(self, each: Class) -> dict[str, Any]:
-        sense = self._meaning(each)[0]
-        topic = quote(sense.words[0] if sense else each.prompt)
-        return {
-            "definition": sense.definition if sense else "",
-            "wikipedia": f"https://en.wikipedia.org/wiki/Special:Search?search={topic}",
-            "examples": len(self._example_images(each)),
-        }
+        return explained(self._meaning(each)[0], each.prompt) | {"examples": len(self._example_images(each))}
 
     def ambiguous(self) -> list[int]:
         return [each.id for each in self._store.classes.all() if self._meaning(each)[2]]
 
     def quiz(self, worker: int) -> list[dict[str, Any]]:
-        """For each class whose sense is known, its definition among wrong ones, in an order of this worker's own."""
+        """For each class whose sense is known, a choice of definitions."""
         questions = []
         for each in self._store.classes.all():
             sense, others, _ = self._meaning(each)
             if sense and others:
-                choices = [sense.definition, *others]
-                random.Random(f"{self._store.uuid} {worker} {each.id}").shuffle(choices)
-                questions.append({"class_id": each.id, "choices": choices})
+                questions.append(question(self._store, worker, each.id, sense, others))
         return questions[:_MOST_QUESTIONS]
 
-    def mistakes(self, worker: int, chosen: dict[int, str]) -> list[int]:
+    def mistakes(self, worker: int, chosen: Mapping[int, str]) -> list[int]:
         """The ids of the classes that the worker got wrong."""
         right = {each.id: sense.definition for each in self._store.classes.all() if (sense := self._meaning(each)[0])}
         return [number for number in (q["class_id"] for q in self.quiz(worker)) if chosen.get(number) != right[number]]
@@ -93,9 +84,7 @@ class Briefing:
         if each not in self._meanings:
             senses = meant(each, senses_of(wordnet, each))
             sense = senses[0] if len(senses) == 1 else None
-            # A word with few senses is set against its siblings.
-            others = [*wordnet.senses(each.prompt, every=True), *wordnet.siblings(sense)] if sense else []
-            wrong = [other.definition for other in others if other != sense][:_WRONG_CHOICES]
+            wrong = wrong_definitions(wordnet, sense, each.prompt) if sense else []
             self._meanings[each] = sense, wrong, len(senses) > 1
         return self._meanings[each]
 

@@ -42,7 +42,7 @@ class Crowd:
         return self._shown(self._store.people.invite(one_line(label)[:80], task, places, code, quota))
 
     def invitations(self) -> list[dict[str, Any]]:
-        return [*map(self._shown, self._store.people.invitations())]
+        return [self._shown(each) for each in self._store.people.invitations() if each.task in TASKS]
 
     def revoke(self, invitation: int) -> None:
         """Shut out everyone who came by it. Their answers stay."""

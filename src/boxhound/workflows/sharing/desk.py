@@ -1,34 +1,27 @@
-"""Hand out tasks and take answers. Threads may share it."""
+"""Hand out a detector's tasks, and merge their answers. Threads may share it."""
 
-import threading
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
-from boxhound.errors import BoxhoundError, ExpiredError, NotFoundError
 from boxhound.store import Store
 from boxhound.store.people import Invitation, Worker
 from boxhound.store.tasks import Task
 from boxhound.workflows.loop import Turn
 from boxhound.workflows.pool import Pool
-from boxhound.workflows.sharing.admission import holds_a_place, reserve
 from boxhound.workflows.sharing.choosing import Chooser
 from boxhound.workflows.sharing.consensus import AT_WORK_SECONDS, Consensus
 from boxhound.workflows.sharing.evidence import noticed
+from boxhound.workflows.sharing.leases import WAIT, Leases, Offer
 from boxhound.workflows.sharing.roster import KINDS, Roster
 
-WAIT, FINISHED = "wait", "finished"
 
-_FREE_SKIPS = 20
-
-
-class Desk:
+class Desk(Leases):
     def __init__(self, store: Store, pool: Pool, seed: int | None = None, barred: Iterable[int] = ()) -> None:
         self.consensus = Consensus(store)
-        self._store = store
         self._roster = Roster(store, self.consensus)
         self._chooser = Chooser(store, pool, self._roster, self.consensus, seed, barred)
-        self._lock = threading.RLock()
+        super().__init__(store, self._roster.leased)
         self.review()
         for each in self.consensus.evidence.responses:
             self._chooser.note_trap(each.raw.person, each.noticed)
@@ -55,82 +48,28 @@ class Desk:
 
     def next_task(self, worker: Worker, invitation: Invitation, turn: Turn | None, may_open: bool = True) -> Task | str:
         """The task in hand, or a new one; or else `WAIT` or `FINISHED`."""
-        store, roster = self._store, self._roster
+
+        def choose(worker: Worker) -> Offer | str:
+            if turn is None or not turn.images:
+                return WAIT
+            if not (found := self._chooser.choose(worker, invitation, turn, may_open)):
+                return self._no_task(worker, invitation, self._roster.expects_more(worker.person))
+            return Offer(found[0], list(self._store.classes.names_by_id()), found[1])
+
         if turn:
-            roster.rank_ahead(turn, self._lock)
-        with self._lock:
-            for task in [each for each in roster.leased.values() if each.expires <= time.time()]:
-                roster.take_back(task)
-            if worker.id in roster.leased:
-                return roster.leased[worker.id]
-            with store.database.transaction():
-                (worker,) = store.people.workers("id = ?", worker.id)
-                terms = store.tasks.terms()
-                over = worker.finished or worker.withdrawn or 0 < invitation.quota <= worker.done
-                if over or self._chooser.useless(worker.person):
-                    return self._finish(worker)
-                if (price := reserve(store, worker, invitation)) is None:
-                    # A lease that lapses frees its share of the budget.
-                    return self._no_task(worker, invitation, bool(roster.leased))
-                if turn is None or not turn.images:
-                    return WAIT
-                if not (found := self._chooser.choose(worker, invitation, turn, may_open)):
-                    return self._no_task(worker, invitation, roster.expects_more(worker.person))
-                task = store.tasks.lease(
-                    worker, found[0], list(store.classes.names_by_id()), price, terms.lease_seconds, found[1]
-                )
-            roster.hand_out(task, worker.person, terms.least)
-            return task
+            self._roster.rank_ahead(turn, self._lock)
+        return self._lease(worker, invitation, choose)
 
-    def in_hand(self, worker: Worker, token: str) -> Task:
-        task = self._roster.leased.get(worker.id)
-        if not task or task.token != token or task.expires <= time.time():
-            raise NotFoundError("That is not your task in hand.")
-        return task
+    def _useless(self, worker: Worker) -> bool:
+        return self._chooser.useless(worker.person)
 
-    def own(self, worker: Worker, token: str) -> Task:
-        if not (task := self._store.tasks.find(token)) or task.worker != worker.id:
-            raise NotFoundError("That is not your task.")
-        return task
+    def _hand_out(self, task: Task, worker: Worker) -> None:
+        self._roster.hand_out(task, worker.person, self._store.tasks.terms().least)
 
-    def submit(self, worker: Worker, invitation: Invitation, token: str, read: Callable[[Task], Sequence[Any]]) -> None:
-        """`read` gives an answer for each of the task's images. They are on disk when this returns.
+    def _take_back(self, task: Task) -> None:
+        self._roster.take_back(task)
 
-        Sent again, they count once. Late ones are taken if the budget allows.
-        """
-        store = self._store
-        with self._lock:
-            with store.database.transaction():
-                if (task := self.own(worker, token)).submitted:
-                    return
-                if task.expires <= time.time():
-                    (worker,) = store.people.workers("id = ?", worker.id)
-                    terms, (count, money) = store.tasks.terms(), store.tasks.committed()
-                    full = (
-                        0 < invitation.quota <= worker.done + (self._roster.leased.get(worker.id, task).id != task.id)
-                    )
-                    held = holds_a_place(worker) and task.price <= worker.price
-                    if not task.expires or full or not (held or terms.covers(count + 1, money + task.price)):
-                        raise ExpiredError("That task's time ran out, and its place has gone to another.")
-                store.tasks.submit(task, answers := read(task))
-            self._roster.take_answer(task, store.tasks.terms().least)
-            if task.kind == "boxes":
-                self._chooser.note_trap(worker.person, noticed(task.showings[0].planted, answers[0]["boxes"]))
-
-    def skip(self, worker: Worker, token: str) -> None:
-        with self._lock:
-            task = self.in_hand(worker, token)
-            if self._store.tasks.unanswered(worker) > _FREE_SKIPS + worker.done:
-                raise BoxhoundError("You have skipped too many. Answer this one, or say why it makes no sense.")
-            self._store.tasks.give_up(task)
-            self._roster.take_back(task)
-
-    def _no_task(self, worker: Worker, invitation: Invitation, more_may_come: bool) -> str:
-        if invitation.quota:  # someone who is paid by the hour is not kept waiting
-            return self._finish(worker)
-        return WAIT if more_may_come else FINISHED
-
-    def _finish(self, worker: Worker) -> str:
-        if not worker.withdrawn:  # which can be undone
-            self._store.people.update(worker.id, finished=True, owed=0)
-        return FINISHED
+    def _take_answer(self, task: Task, worker: Worker, answers: Sequence[Any]) -> None:
+        self._roster.take_answer(task, self._store.tasks.terms().least)
+        if task.kind == "boxes":
+            self._chooser.note_trap(worker.person, noticed(task.showings[0].planted, answers[0]["boxes"]))

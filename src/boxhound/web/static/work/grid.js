@@ -45,16 +45,18 @@ export async function gridTask(main, { token, classes, images }, signal, done) {
   addEventListener("keydown", keyDown, { signal });
   relabel();
   const things = new Intl.ListFormat("en", { type: "disjunction" }).format(classes.map((id) => classOf(id).name));
+  const { synset, definition } = classOf(classes[0]);
   show(
     main,
     h(
       "div",
       { class: "voting" },
-      h("div", { class: "prompt" }, h("strong", {}, `Click every image that shows any ${things}`)),
+      h("div", { class: "prompt" }, h("strong", {}, `Click every image that shows any ${things}`), synset && h("span", { class: "hint", title: definition }, definition)),
       h("div", { class: "tiles" }, tiles),
       h(
         "div",
         { class: "actions" },
+        synset && button("This cannot be pictured", () => done({ unpicturable: true })),
         button("Skip", () => done(null)),
         submit,
       ),

@@ -40,7 +40,7 @@ async function join() {
 async function brief(again) {
   const me = await patiently("GET", "work/me");
   state.classes = me.classes;
-  if (!again && (me.quiz.length || !me.done)) {
+  if (!again && (me.quiz.length || (!me.done && me.classes.length))) {
     await new Promise((resolve) => {
       const go = button(me.quiz.length ? "Continue" : "Start", resolve, { class: "primary large" });
       show(main, h("div", { class: "page" }, h("h1", {}, "Instructions"), instructions(me), go));
@@ -89,7 +89,12 @@ async function attempt(task) {
   inHand = null;
   main.firstElementChild.inert = true; // it stays in view until the next task has loaded
   const path = `work/tasks/${task.token}`;
-  await (answer ? send(path, answer) : patiently("POST", `${path}/skip`)).catch((error) => {
+  const sending = answer?.unpicturable
+    ? patiently("POST", "work/comments", { kind: "unpicturable", task: task.token })
+    : answer
+      ? send(path, answer)
+      : patiently("POST", `${path}/skip`);
+  await sending.catch((error) => {
     if (error.status === 403) throw error;
     if (answer || error.status !== 404) toast(error.message, "error");
   });
