@@ -17,7 +17,7 @@ import numpy as np
 from boxhound import Box, Boxes
 from boxhound.detector.metrics import Ranking, coco_average_precisions, match_voc
 from boxhound.detector.model import DEFAULT_MIN_SCORE
-from boxhound.formats.table import read_labels
+from boxhound.formats.labels.reading import read_labels
 
 BOXHOUND = [sys.executable, "-m", "boxhound"]
 CACHE = "boxhound-cache"

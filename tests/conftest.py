@@ -115,8 +115,8 @@ def serve():
     """Starts the real command as a process, and stops it after the test."""
     sites = []
 
-    def start(*words, port=0):
-        sites.append(Site(words, port))
+    def start(*words, port=0, browser=True):
+        sites.append(Site(words, port, browser))
         return sites[-1]
 
     yield start

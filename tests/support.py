@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from PIL import Image, ImageDraw
 
 from boxhound import Box, Boxes, Labels
-from boxhound.formats.coco import Coco
-from boxhound.formats.label_set import LabelledImage, LabelSet
+from boxhound.formats.labels.coco import Coco
+from boxhound.formats.labels.label_set import LabelledImage, LabelSet
 from boxhound.scenes.practice import make_scene
 
 SCENES = 40
@@ -26,8 +26,8 @@ def run(*words, cwd=None, **environment):
 
 
 class Site:
-    def __init__(self, words, port):
-        words = [*COMMAND, *map(str, words), "--no-browser", "--port", str(port)]
+    def __init__(self, words, port, browser=True):
+        words = [*COMMAND, *map(str, words), *["--no-browser"] * browser, "--port", str(port)]
         self.process = subprocess.Popen(words, stdout=subprocess.PIPE, text=True)
         self.page = re.search(r"http\S+", self.process.stdout.readline())[0]
         self.url, self.port = re.match(r"\w+://[^:]+:(\d+)/", self.page).group(0, 1)
@@ -79,7 +79,7 @@ def save_targets(folder, seeds):
         image.save(folder / f"{seed}.png")
         labels = Labels(boxes_of(("target", x, y, x + side, y + side)), frozenset(["target"]))
         images.append(LabelledImage(f"{seed}.png", labels, *image.size))
-    folder.with_suffix(".json").write_bytes(Coco().write(LabelSet({"target": ""}, images)))
+    folder.with_suffix(".json").write_bytes(Coco().dump(LabelSet({"target": ""}, images)))
 
 
 def boxes_of(*rows):

@@ -74,3 +74,11 @@ def test_folders_are_searched_once_without_hidden_files(tmp_path):
     assert find_images([tmp_path, wanted[0]]) == wanted
     assert relative_names(wanted) == ["A é.JPG", "inner/b.png"]
     assert relative_names(wanted[1:]) == ["b.png"]
+
+
+def test_the_capture_time_is_read():
+    exif = Image.Exif()
+    exif.get_ifd(0x8769).update({0x9003: "2026:05:04 03:02:01", 0x9011: "+02:00"})
+    assert load_image(saved(Image.new("RGB", (9, 9)), "JPEG", exif=exif)).taken == "2026-05-04T03:02:01+02:00"
+    exif.get_ifd(0x8769)[0x9003] = "0000:00:00 00:00:00"
+    assert load_image(saved(Image.new("RGB", (9, 9)), "JPEG", exif=exif)).taken == ""

@@ -11,8 +11,8 @@ from support import boxes_of
 from boxhound import Boxes, Labels
 from boxhound.detector.estimate import estimate, trend
 from boxhound.detector.metrics import Matches, Ranking, coco_average_precisions, match_voc
-from boxhound.formats.coco import Coco
-from boxhound.formats.label_set import LabelledImage, LabelSet
+from boxhound.formats.labels.coco import Coco
+from boxhound.formats.labels.label_set import LabelledImage, LabelSet
 
 
 def test_voc_rule_worked_by_hand():
@@ -49,7 +49,7 @@ def test_coco_ap_equals_pycocotools(seed):
 
     def as_coco(side):
         entries = [LabelledImage(f"{n}.jpg", Labels(pair[side]), 100, 100) for n, pair in enumerate(images)]
-        return json.loads(Coco().write(LabelSet({"a": ""}, entries), scores=side == 0))
+        return json.loads(Coco().dump(LabelSet({"a": ""}, entries), scores=side == 0))
 
     truth = COCO()
     truth.dataset = as_coco(1)

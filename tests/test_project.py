@@ -5,15 +5,13 @@ import shutil
 
 import numpy as np
 import pytest
-from PIL import Image
-from pycocotools.coco import COCO
 from support import SCENES, boxes_of, save_plain, save_scene, true_boxes
 
 from boxhound import Boxes, BoxhoundError, Project
 from boxhound.boxes import iou
 from boxhound.detector.learner import PretrainedLearner
 from boxhound.features.pretrained import PretrainedEncoder
-from boxhound.formats.table import read_labels
+from boxhound.formats.labels.reading import read_labels
 from boxhound.scenes.practice import make_scene
 from boxhound.selection.strategies import STRATEGIES
 from boxhound.workflows.review import doubts
@@ -138,44 +136,6 @@ def test_moved_and_changed_files(tmp_path):
         (tmp_path / "b/changed.png").unlink()
         report = project.export(tmp_path / "out.zip")
         assert (report.images, report.boxes, report.missing) == (1, 1, ["changed.png"])
-
-
-@pytest.mark.parametrize("name", ["out", "out.zip", "out.json"])
-def test_export_and_import_round_trip(name, project, scenes, encoded, tmp_path):
-    one, two, three, four = sorted(scenes.glob("*.jpg"))[:4]
-    project.classes.add("NG3", "a scratch")
-    project.label(one, boxes_of(("ladybug", 1.5, 2, 30, 40, 1, True), ("NG3", 5, 5, 9, 9)), crowded=["NG3"])
-    project.label(two, Boxes())
-    project.label(three, Boxes(), classes=["ladybug"])
-    project.skip(four)
-    report = project.export(tmp_path / name)
-    assert (report.images, report.boxes, report.incomplete) == (2, 2, 1)
-    with Project(shutil.copytree(encoded, tmp_path / "twin")) as twin:
-        assert twin.import_labels(tmp_path / name).new_classes == ["NG3"]
-        assert [twin.labels(image) for image in (one, two)] == [project.labels(image) for image in (one, two)]
-        assert twin.classes.all() == project.classes.all() and twin.status()["labelled"] == 2
-        revision = twin.store.revision
-        assert twin.import_labels(tmp_path / name).unchanged == 2 and twin.store.revision == revision
-    assert project.export(tmp_path / name, classes=["ladybug"]).images == 3
-
-
-def test_exported_images_are_upright_and_stay_apart(tmp_path):
-    exif = Image.Exif()
-    exif[0x0112] = 6
-    save_plain(tmp_path / "in/two/a.jpg")
-    Image.new("RGB", (60, 20)).save(save_plain(tmp_path / "in/one/a.jpg"), exif=exif)
-    with Project.create(tmp_path / "p", "cat") as project:
-        project.add(tmp_path / "in")
-        for image in project.next_images(2):
-            project.label(image, boxes_of(("cat", 1, 1, 9, 9)))
-        project.export(tmp_path / "out")
-        with pytest.raises(BoxhoundError, match="already holds something else"):
-            project.export(tmp_path / "in")
-    sizes = {i["file_name"]: (i["width"], i["height"]) for i in COCO(tmp_path / "out/annotations.json").imgs.values()}
-    assert sizes == {"one/a.jpg": (20, 60), "two/a.jpg": (64, 48)}
-    for name, size in sizes.items():
-        with Image.open(tmp_path / "out/images" / name) as image:
-            assert image.size == size and not image.getexif()
 
 
 def test_import_accounts_for_what_does_not_fit(project, truth):

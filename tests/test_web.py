@@ -86,7 +86,11 @@ def test_uploads_stay_in_the_project_and_export_by_name(client, project, tmp_pat
     (kept,) = tmp_path.rglob("up.png")
     assert kept.is_relative_to(project.folder)
     project.label(image, Boxes())
-    assert zipfile.ZipFile(io.BytesIO(client.get("export").content)).namelist() == ["images/up.png", "annotations.json"]
+    assert zipfile.ZipFile(io.BytesIO(client.get("export").content)).namelist() == [
+        "images/up.png",
+        "boxhound.json",
+        "annotations.json",
+    ]
     (card,) = client.get("review").json()["images"]
     assert Image.open(io.BytesIO(client.get(f"images/{card['id']}/picture?size=32").content)).size == (32, 24)
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -94,6 +94,13 @@ class Boxes:
 
     def of(self, label: str) -> Boxes:
         return self[self.labels == label]
+
+    def to_supervision(self, classes: Sequence[str]) -> Any:
+        """As `supervision.Detections`, whose class ids are places in `classes`. That package must be installed."""
+        import supervision
+
+        ids = np.array([classes.index(name) for name in self.labels.tolist()], int)
+        return supervision.Detections(self.xyxy.copy(), None, self.scores.copy(), ids, data={"class_name": self.labels})
 
     def scaled(self, x: float, y: float) -> Boxes:
         return Boxes(self.xyxy * [x, y, x, y], self.labels, self.scores, self.flags)

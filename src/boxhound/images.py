@@ -2,8 +2,10 @@
 
 import io
 import os
+import re
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from datetime import datetime
 from itertools import chain, takewhile
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -27,6 +29,7 @@ _FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "PPM", "JPEG2000", "AVI
 SUFFIXES = frozenset(
     ".jpg .jpeg .jpe .jfif .png .webp .tif .tiff .bmp .gif .ppm .pgm .pbm .jp2 .avif .heic .heif".split()  # noqa: SIM905
 )
+_PORTABLE = {"JPEG": (".jpg", ".jpeg"), "MPO": (".jpg", ".jpeg"), "PNG": (".png",)}
 
 
 class Picture(NamedTuple):
@@ -35,29 +38,30 @@ class Picture(NamedTuple):
     pixels: Image.Image
     width: int
     height: int
-    rotated: bool = False
     format: str = ""  # Pillow's name for it
+    taken: str = ""  # by the camera's clock, in ISO 8601
 
 
-def find_images(paths: Iterable[str | os.PathLike[str]]) -> list[Path]:
+def find_images(paths: Iterable[str | os.PathLike[str]], suffixes: frozenset[str] = SUFFIXES) -> list[Path]:
     """The files named, and the images in and below the folders named, each once."""
-    return list(dict.fromkeys(walk_images(paths)))
+    return list(dict.fromkeys(walk_images(paths, suffixes)))
 
 
-def walk_images(paths: Iterable[str | os.PathLike[str]]) -> Iterator[Path]:
+def walk_images(paths: Iterable[str | os.PathLike[str]], suffixes: frozenset[str] = SUFFIXES) -> Iterator[Path]:
     """As `find_images`, with repeats. It refuses at once, but lists only as it is read."""
     given = [Path(path).expanduser() for path in paths]
     for path in given:
         if not path.exists():
             raise BoxhoundError(f"There is no file or folder at {path}. Check the path.")
-    found = chain.from_iterable(_walk(path, set()) if path.is_dir() else [path] for path in given)
+    found = chain.from_iterable(_walk(path, suffixes) if path.is_dir() else [path] for path in given)
     if (first := next(found, None)) is None:
         where = ", ".join(map(str, given)) or "the empty list given"
         raise BoxhoundError(f"No images in {where}. Name a folder that holds JPEG, PNG, WebP, TIFF or HEIC files.")
     return chain([first], found)
 
 
-def _walk(top: Path, seen: set[Path]) -> Iterator[Path]:
+def _walk(top: Path, suffixes: frozenset[str]) -> Iterator[Path]:
+    seen: set[Path] = set()
     for folder, folders, files in os.walk(top, followlinks=True):
         real = Path(folder).resolve()
         if real in seen:  # a link back up the tree
@@ -66,7 +70,7 @@ def _walk(top: Path, seen: set[Path]) -> Iterator[Path]:
         seen.add(real)
         here = Path(folder)
         folders[:] = sorted(f for f in folders if _is_shown(here / f))
-        yield from (here / f for f in sorted(files) if f[0] != "." and f[f.rfind(".") :].lower() in SUFFIXES)
+        yield from (here / f for f in sorted(files) if f[0] != "." and f[f.rfind(".") :].lower() in suffixes)
 
 
 def subfolders(folder: Path) -> list[Path]:
@@ -139,11 +143,24 @@ def load_image(source: ImageSource, least_side: int | None = None, max_pixels: i
         image.load()
         if image.format == "TIFF":  # Pillow turns these itself
             width, height = image.size
-        orientation = image.getexif().get(ExifTags.Base.Orientation, 1)
+        exif = image.getexif()
+        orientation, taken = exif.get(ExifTags.Base.Orientation, 1), _taken(exif)
         ImageOps.exif_transpose(image, in_place=True)
         if orientation in (5, 6, 7, 8):
             width, height = height, width
-        return Picture(_to_rgb(image), width, height, orientation in range(2, 9), image.format or "")
+        return Picture(_to_rgb(image), width, height, image.format or "", taken)
+
+
+def _taken(exif: Image.Exif) -> str:
+    with suppress(Exception):  # damaged metadata changes no pixel
+        tags = exif.get_ifd(ExifTags.IFD.Exif)
+        stamp, zone = (
+            tags.get(ExifTags.Base.DateTimeOriginal) or exif[ExifTags.Base.DateTime],
+            ExifTags.Base.OffsetTimeOriginal,
+        )
+        offset = re.match(r"[+-]\d\d:\d\d", str(tags.get(zone)))
+        return datetime(*map(int, re.findall(r"\d+", stamp)[:6])).isoformat() + (offset[0] if offset else "")  # type: ignore[arg-type]
+    return ""
 
 
 def _to_rgb(image: Image.Image) -> Image.Image:
@@ -175,11 +192,21 @@ def to_jpeg(source: ImageSource, longest_side: int) -> bytes:
     return out.getvalue()
 
 
-def upright_file(content: bytes, suffix: str) -> tuple[bytes, str]:
-    """A file and its suffix, as other tools can be trusted to read it: many ignore an EXIF rotation."""
-    if not load_image(content, least_side=1).rotated:
-        return content, suffix
-    pixels, out, is_jpeg = load_image(content).pixels, io.BytesIO(), content.startswith(b"\xff\xd8")
+def orientation_of(source: ImageSource) -> int:
+    with naming(source), opened_image(source) as image:
+        return image.getexif().get(ExifTags.Base.Orientation, 1)
+
+
+def portable_file(content: bytes, suffix: str) -> tuple[bytes, str]:
+    """A file and its suffix, in a form that any tool reads as we do. Many ignore an EXIF rotation, or clip 16 bits."""
+    with opened_image(content) as image:
+        format, plain = image.format, image.mode in ("RGB", "L") and not image.has_transparency_data
+        plain = plain and format in _PORTABLE and image.getexif().get(ExifTags.Base.Orientation) not in range(2, 9)
+    fitting = _PORTABLE.get(format or "", ())
+    if plain and fitting:
+        return content, suffix if suffix.lower() in fitting else fitting[0]
+    pixels, lossy = load_image(content).pixels, format in ("JPEG", "MPO", "HEIF", "AVIF", "WEBP")
     pixels.info.clear()
-    pixels.save(out, "JPEG" if is_jpeg else "PNG", quality=95, subsampling=0)
-    return out.getvalue(), suffix if is_jpeg else ".png"
+    pixels.save(out := io.BytesIO(), "JPEG" if lossy else "PNG", quality=95, subsampling=0, compress_level=3)
+    fitting = _PORTABLE["JPEG" if lossy else "PNG"]
+    return out.getvalue(), suffix if suffix.lower() in fitting else fitting[0]

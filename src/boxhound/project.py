@@ -32,10 +32,11 @@ if TYPE_CHECKING:
     from boxhound.workflows.curve import Curve
     from boxhound.workflows.detection import Detector
     from boxhound.workflows.evaluation import Evaluation
-    from boxhound.workflows.exporting import Exported
+    from boxhound.workflows.exports.request import Exported
     from boxhound.workflows.importing import Imported
     from boxhound.workflows.loop import Loop
     from boxhound.workflows.pool import Pool
+    from boxhound.workflows.relinking import Relinked
     from boxhound.workflows.sharing.crowd import Crowd
     from boxhound.workflows.similar import Similar
     from boxhound.workflows.simulation import Simulated
@@ -138,6 +139,9 @@ class Project:
                 "classes": list(tally),
                 "by_class": {c.name: {"description": c.description, **tally[c.name]} for c in store.classes.all()},
                 "links": store.links.counts(),
+                "validation": len(store.answers.validation()),
+                "missing": [each.name for each in store.images.lost(store.answers.standing_images())],
+                "exports": store.exports.all(),
             }
 
     def add(
@@ -290,13 +294,10 @@ class Project:
     def detector(self) -> Detector:
         """The detector, trained on every answer so far."""
         from boxhound.workflows.detection import Detector
-        from boxhound.workflows.training import saved_model
+        from boxhound.workflows.loading import Trained
+        from boxhound.workflows.training import current_model, saved_model
 
-        if (model := saved_model(self.store)) is None:
-            trainer = self.loop().trainer
-            known = trainer.refresh()
-            model = trainer.finish(known, trainer.train(known))
-        return Detector(model, self.store.features)
+        return Detector(Trained(saved_model(self.store) or current_model(self.loop().trainer), self.store.features))
 
     def simulate(
         self,
@@ -356,15 +357,38 @@ class Project:
 
         return CurveMaker(self.pool).curve()
 
-    def import_labels(self, path: PathLike, classes: Sequence[str] | None = None) -> Imported:
+    def import_labels(
+        self, path: PathLike, classes: Sequence[str] | None = None, *, validation: bool | None = None
+    ) -> Imported:
+        """With `validation`, the images join the fixed validation set, or if it is False, leave it."""
         from boxhound.workflows.importing import import_labels
 
-        return import_labels(self.store, Path(path), _listed(classes or ()))
+        return import_labels(self.store, Path(path), _listed(classes or ()), validation)
 
-    def export(self, out: PathLike, format: str = "coco", classes: Sequence[str] | None = None) -> Exported:
-        from boxhound.workflows.exporting import export_labels
+    def export(
+        self,
+        out: PathLike,
+        format: str | None = None,
+        classes: Sequence[str] | None = None,
+        *,
+        validation: float | None = None,
+        split_by: str | None = None,
+        with_predictions: bool = False,
+        min_score: float | None = None,
+    ) -> Exported:
+        """A data set, or as "onnx" or "npz" the detector. `validation` is the share of the images to hold out."""
+        from boxhound.workflows.exports import export
+        from boxhound.workflows.exports.request import Request, format_for
 
-        return export_labels(self.store, Path(out), format, _listed(classes or ()), self.progress)
+        path, how = Path(out).expanduser(), (validation, split_by, with_predictions, min_score)
+        request = Request(path, format_for(path, format), _listed(classes or ()), *how)
+        return export(self.store, lambda: self.pool, request, self.progress)
+
+    def relink(self, paths: PathLike | Iterable[PathLike] = (), *, changed: bool = False) -> Relinked:
+        """Find the images whose files have moved or been saved again, in these folders and the project's own."""
+        from boxhound.workflows.relinking import relink
+
+        return relink(self.pool, _listed(paths), changed, self.progress)
 
     def loop(self, strategy: str = "uncertainty", seed: int = 0) -> Loop:
         """Kept between calls, so that retraining starts warm."""

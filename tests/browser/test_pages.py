@@ -89,9 +89,11 @@ def test_progress_try_and_export(site, page, project, truth, tmp_path):
     expect(page.locator(".figure rect")).to_have_count(len(wanted))
 
     page.get_by_role("link", name="Project").click()
+    page.get_by_label("Format").select_option("YOLO")
     with page.expect_download() as download:
         page.get_by_text("Download images and labels").click()
-    assert len(zipfile.ZipFile(download.value.path()).namelist()) == SCENES + 1
+    assert len(zipfile.ZipFile(download.value.path()).namelist()) == 2 * SCENES + 2
+    assert download.value.suggested_filename == "boxhound-yolo.zip"
 
 
 def test_classes_change_from_the_page(site, page, project):

@@ -9,7 +9,7 @@ from support import SCENES, save_scene, true_boxes
 
 from boxhound import Project
 from boxhound.detector.learner import PretrainedLearner
-from boxhound.formats.table import read_labels
+from boxhound.formats.labels.reading import read_labels
 from boxhound.images import load_image
 from boxhound.scenes.practice import make_scene
 from boxhound.search.copies import likeness

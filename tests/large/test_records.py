@@ -21,7 +21,7 @@ def content(image):
 
 
 writes = st.lists(st.builds(row, st.integers(1, 12), st.integers(0, 1)), min_size=1, max_size=4)
-cuts = st.tuples(st.sampled_from(["records", "records-owners"]), st.integers(1, 70))
+cuts = st.tuples(st.sampled_from(["records", "records-index"]), st.integers(1, 70))
 
 
 @given(steps=st.lists(writes | cuts, max_size=12))
@@ -33,7 +33,7 @@ def test_a_record_is_its_own_images_or_missing_whatever_is_cut_short(steps, tmp_
             log += step
         elif (path := folder / step[0]).exists():
             os.truncate(path, length := max(0, path.stat().st_size - step[1]))
-            log = log[: length // (32 if step[0] == "records" else 16)]
+            log = log[: length // (32 if step[0] == "records" else 20)]
         records, latest = Records(folder / "records", 32), {each.id: each for each in log}
         assert sorted(records.owners()[: len(records)].tolist()) == sorted([*latest, *[0] * (len(log) - len(latest))])
         for image in (row(number, version) for number in range(1, 14) for version in (0, 1)):
@@ -63,3 +63,12 @@ def test_the_count_is_of_images_that_have_a_file(links, tmp_path_factory):
     assert store.images.count() == len(rows)
     assert list(zip(ids.tolist(), stamps.tolist(), strict=True)) == [(each.id, each.stamp) for each in rows]
     store.database.close()
+
+
+@given(at=st.integers(0, 127))
+def test_a_damaged_record_is_made_again_and_never_read(at, tmp_path_factory):
+    path, images = tmp_path_factory.mktemp("records") / "r", [row(number) for number in range(1, 5)]
+    Records(path, 32).write(images, wanted := np.array([content(each) for each in images]))
+    np.memmap(path)[at] ^= 4
+    records = Records(path, 32, lambda ids: [records.write([row(each)], content(row(each))) for each in ids.tolist()])
+    assert np.array_equal(records.read([1, 2, 3, 4]), wanted) and len(records) == 5

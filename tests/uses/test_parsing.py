@@ -8,7 +8,8 @@ from PIL import Image
 from support import run
 
 from boxhound import BoxhoundError, SceneParser
-from boxhound.formats.maps import read_class_names
+from boxhound.formats.maps import class_names_in
+from boxhound.formats.sheets import read_text
 from boxhound.scenes.flow import Energy, find_flow
 
 from .drawings import landscape, save_landscapes
@@ -69,7 +70,7 @@ def test_unlabelled_is_never_an_answer_and_no_input_is_overwritten(examples, tmp
 )
 def test_class_names_as_people_save_them(text, tmp_path):
     (tmp_path / "classes.txt").write_bytes(text.encode())
-    assert read_class_names(tmp_path / "classes.txt") == {0: "sky", 1: "red car"}
+    assert class_names_in(read_text(tmp_path / "classes.txt")) == {0: "sky", 1: "red car"}
 
 
 @pytest.mark.parametrize(

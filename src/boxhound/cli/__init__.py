@@ -20,6 +20,7 @@ from boxhound.cli import (
     projects,
     searching,
     simulating,
+    studio,
 )
 from boxhound.cli.options import ModelsOption, ProjectOption, one_line
 from boxhound.errors import BoxhoundError
@@ -34,7 +35,7 @@ app = typer.Typer(
 )
 for command in (
     *(learning.learn, learning.demo, projects.init, projects.add, crawling.crawl, crawling.links, learning.serve),
-    *(projects.status, detecting.detect, detecting.evaluate, simulating.simulate, crowds.consensus),
+    *(projects.status, projects.relink, detecting.detect, detecting.evaluate, simulating.simulate, crowds.consensus),
     *(
         searching.similar,
         searching.duplicates,
@@ -47,6 +48,7 @@ for command in (
     app.command()(command)
 app.command("import")(labels.import_labels)
 app.command()(labels.export)
+app.command()(studio.label_studio)
 app.add_typer(classes.app, name="classes")
 app.add_typer(crowds.app, name="crowd")
 

@@ -15,39 +15,51 @@ from boxhound.files import replacing
 
 
 def detect(
-    paths: options.ImagesArgument,
+    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Images, videos, or folders to search.")],
+    model: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="An exported detector, in place of a project.")
+    ] = None,
     out: options.OutOption = None,
     min_score: Annotated[
         float | None,
         typer.Option(help="Drop boxes that score less. Use 0 to measure AP.  [default: 0.3, or as 'classes aim' says]"),
     ] = None,
-    format: Annotated[str | None, typer.Option(help="csv, json or coco.  [default: csv, or json for a .json]")] = None,
+    format: Annotated[
+        str | None,
+        typer.Option(help="csv, counts (a row for each image), json or coco.  [default: csv, or json for a .json]"),
+    ] = None,
     as_json: JsonOption = False,
     draw: Annotated[Path | None, typer.Option(metavar="DIR", help="Also save the images with their boxes.")] = None,
+    every: Annotated[
+        float, typer.Option(metavar="SECONDS", help="Between the frames taken from a video.  [default: all]")
+    ] = 0,
     ray: options.RayOption = None,
     shards: options.ShardsOption = None,
     project: ProjectOption = None,
     models: ModelsOption = None,
 ) -> None:
-    """Find the objects in images."""
-    from boxhound.boxes import Labels
-    from boxhound.formats.detections import WRITERS
-    from boxhound.formats.label_set import LabelledImage
+    """Find the objects in images and videos."""
+    from boxhound.cli.progress import progress_bars
+    from boxhound.formats.detections import WRITERS, Detection
+    from boxhound.workflows.detection import Detector
 
     format = (format or ("json" if as_json or (out and out.suffix.lower() == ".json") else "csv")).lower()
     if format not in WRITERS:
         raise BoxhoundError(f'There is no format "{format}". Choose from: {", ".join(WRITERS)}.')
     counts, file = [], sys.stdout
 
-    with opened(project, ray) as found, ExitStack() as stack:
-        detector = found.detector()
-        shards = shards or found.store.cache("shards")
-        results = detector.detect_files(paths, min_score, draw, found.progress, ray=ray, shards=shards)
+    with ExitStack() as stack:
+        if model:
+            detector, progress = Detector.load(model), stack.enter_context(progress_bars())
+        else:
+            found = stack.enter_context(opened(project, ray))
+            detector, progress, shards = found.detector(), found.progress, shards or found.store.cache("shards")
+        results = detector.detect_files(paths, min_score, draw, progress, every=every, ray=ray, shards=shards or ".")
 
-        def readable() -> Iterator[LabelledImage]:
+        def readable() -> Iterator[Detection]:
             for result in options.readable(results):
                 counts.append(len(result.boxes))
-                yield LabelledImage(result.path.as_posix(), Labels(result.boxes), result.width, result.height)
+                yield result
 
         if out:
             scratch = stack.enter_context(replacing(out))

@@ -15,8 +15,8 @@ import typer
 from boxhound.errors import BoxhoundError
 
 if TYPE_CHECKING:
+    from boxhound.formats.detections import Detection
     from boxhound.project import Project
-    from boxhound.workflows.detection import Detection
     from boxhound.workflows.examples.classifying import Prediction
     from boxhound.workflows.examples.parsing import Parsed
 
@@ -162,7 +162,7 @@ def report_problems(problems: dict[str, list[str]]) -> None:
     from boxhound.workflows.truth import describe
 
     for line in describe(problems):
-        say(f"Not used from the label file: {line}")
+        say(f"In the label file, {line}")
 
 
 def print_json(report: Any) -> None:

@@ -1,6 +1,7 @@
-"""`init`, `add` and `status`."""
+"""`init`, `add`, `status` and `relink`."""
 
 from dataclasses import asdict
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -90,5 +91,34 @@ def status(as_json: JsonOption = False, project: ProjectOption = None) -> None:
         for name, each in report["by_class"].items()
     ]
     options.print_table(("class", *columns), rows)
+    if report["validation"]:
+        print(f"\n{counted(report['validation'], 'image')} kept for validation.")
     if report["links"]:
         print(f"\n{summary(report['links'])}")
+    if missing := report["missing"]:
+        lost = f"{counted(len(missing), 'labelled image')} moved, changed or deleted, such as {missing[0]}"
+        print(f"\n{options.one_line(lost)}. The labels are kept. Next: boxhound relink FOLDER")
+
+
+def relink(
+    paths: Annotated[
+        list[Path] | None, typer.Argument(metavar="[PATH]...", help="Where to look, besides the folders added before.")
+    ] = None,
+    changed: Annotated[
+        bool, typer.Option("--changed", help="Trust an edited file of the same name and shape to keep its labels.")
+    ] = False,
+    as_json: JsonOption = False,
+    project: ProjectOption = None,
+    models: ModelsOption = None,
+) -> None:
+    """Find images that have been moved, renamed or saved again. They keep their labels."""
+    with opened(project) as found:
+        report = found.relink(paths or (), changed=changed)
+    if as_json:
+        options.print_json(asdict(report))
+        return
+    for path in report.missing:
+        options.say(f"Missing: {path}")
+    for path in report.unsure:
+        options.say(f"{path} may be an edited version. If its objects have not moved, add --changed.")
+    print(f"Relinked {report.moved:,} moved and {report.changed:,} changed images; {len(report.missing):,} missing.")

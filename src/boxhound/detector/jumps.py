@@ -20,11 +20,11 @@ from boxhound.detector.tiling import WHOLE
 from boxhound.detector.windows import Array, Windows
 
 # With the encoder's 576 in each view, an image of up to five views stays within 3,000 windows.
-_FOR_AN_IMAGE, _FOR_A_TILED_VIEW = 576, 24
+FOR_AN_IMAGE, FOR_A_TILED_VIEW = 576, 24
 _WORDS_PER_OBJECT = 4
 _MOST_WORDS = 256
-_VOTES_PER_CELL = 8
-_REPEAT = 0.55  # IoU with a window that is there already
+VOTES_PER_CELL = 8
+REPEAT = 0.55  # IoU with a window that is there already
 
 
 @dataclass(frozen=True)
@@ -59,14 +59,14 @@ class Jumps:
         """A labelled image must not use its own words, or training would meet better windows than detection will."""
         if not len(self.words):
             return image
-        jumps = np.zeros((len(image.local), _FOR_AN_IMAGE if image.grid == WHOLE else _FOR_A_TILED_VIEW, 4), np.float32)
+        jumps = np.zeros((len(image.local), FOR_AN_IMAGE if image.grid == WHOLE else FOR_A_TILED_VIEW, 4), np.float32)
         if len(usable := np.flatnonzero(self.origins != known_as)):
             views = _unit_cells(image, self.axes, self.centre)
             # A vote's priority is how like the word its cell is, and how like the word's class.
             priorities = views @ (self.words[usable] + self.kinds[usable] / 2).T
-            count = min(_VOTES_PER_CELL, len(usable))
+            count = min(VOTES_PER_CELL, len(usable))
             best = np.argpartition(-priorities, count - 1)[:, :, :count]
-            votes = (_centres(views.shape[1])[:, None] + self.offsets[usable[best]]).clip(0, 1)
+            votes = (centres(views.shape[1])[:, None] + self.offsets[usable[best]]).clip(0, 1)
             orders = np.argsort(-np.take_along_axis(priorities, best, axis=2).reshape(len(best), -1))
             for fixed, boxes, order, out in zip(image.local, votes, orders, jumps, strict=True):
                 _take_new(np.ascontiguousarray(fixed.T), boxes.reshape(-1, 4)[order], out)
@@ -78,22 +78,22 @@ def _unit_cells(image: Windows, axes: Array, centre: Array) -> Array:
     return cells / (np.linalg.norm(cells, axis=2, keepdims=True) + 1e-9)
 
 
-def _centres(cells: int) -> Array:
+def centres(cells: int) -> Array:
     side = math.isqrt(cells)
     return np.tile((np.indices((side, side))[::-1].reshape(2, -1).T + 0.5) / side, 2).astype(np.float32)
 
 
 def _words(views: Array, image: Windows, boxes: Floats) -> tuple[Array, Array]:
     """The cells nearest to each box's centre and their offsets to it, in the closest view that holds the box."""
-    frames, centres, words, offsets = image.grid.frames, _centres(views.shape[1]), [], []
+    frames, middles, words, offsets = image.grid.frames, centres(views.shape[1]), [], []
     for box in boxes:
         local = (box - np.tile(frames[:, :2], 2)) / np.tile(frames[:, 2:] - frames[:, :2], 2)
         view = np.flatnonzero((np.abs(local - 0.5) <= 0.5).all(axis=1)).max(initial=0)
         start, end = np.split(local[view], 2)
-        away = np.abs((centres[:, :2] - (start + end) / 2) / np.maximum(end - start, 2 * centres[0, 0])).max(axis=1)
+        away = np.abs((middles[:, :2] - (start + end) / 2) / np.maximum(end - start, 2 * middles[0, 0])).max(axis=1)
         nearest = np.argsort(away)[: np.clip((away <= 0.5).sum(), 1, _WORDS_PER_OBJECT)]
         words.append(views[view, nearest])
-        offsets.append(local[view] - centres[nearest])
+        offsets.append(local[view] - middles[nearest])
     return np.concatenate(words), np.concatenate(offsets, dtype=np.float32)
 
 
@@ -112,7 +112,7 @@ def _take_new(fixed: Any, votes: Any, out: Any) -> None:
         for at in range(count):
             wide, high = min(x2, right[at]) - max(x1, left[at]), min(y2, bottom[at]) - max(y1, top[at])
             shared = max(wide, zero) * max(high, zero)
-            repeats += shared > np.float32(_REPEAT) * (size + (right[at] - left[at]) * (bottom[at] - top[at]) - shared)
+            repeats += shared > np.float32(REPEAT) * (size + (right[at] - left[at]) * (bottom[at] - top[at]) - shared)
         if size > 0 and not repeats:
             for edge in range(4):
                 have[edge, count] = out[count - first, edge] = vote[edge]

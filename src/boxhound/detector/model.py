@@ -16,8 +16,8 @@ DEFAULT_MIN_SCORE = 0.3
 
 View = Any  # one image, as the model's own kind of features gives it
 
-_ALWAYS_WEIGHED = 150  # windows for each image and class, however low they score
-_LEAST_LOGIT = -4.5
+ALWAYS_WEIGHED = 150  # windows for each image and class, however low they score
+LEAST_LOGIT = -4.5
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ class Model(ABC):
         """One image's objects, best first. Without `min_score`, each class has its own."""
         edges, labels, scores = [], [], []
         for column, (name, boxes, logits) in enumerate(zip(self.classes, *self.candidates(image), strict=True)):
-            merged, kept = merge(boxes, logits, min(_LEAST_LOGIT, float(np.sort(logits)[-_ALWAYS_WEIGHED:][0])))
+            merged, kept = merge(boxes, logits, min(LEAST_LOGIT, float(np.sort(logits)[-ALWAYS_WEIGHED:][0])))
             chances = self.calibration.chances(kept, column)
             wanted = chances >= (self.calibration.least[column] if min_score is None else min_score)
             edges.append(merged[wanted])

@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 from boxhound.boxes import iou
 from boxhound.detector.windows import Array
 
-_SAME_OBJECT = 0.5  # IoU
-_VOTING = 0.55  # IoU
-_MOST_VOTED = 300
+SAME_OBJECT = 0.5  # IoU
+VOTING = 0.55  # IoU
+MOST_VOTED = 300
 
 
 def suppress(boxes: Array, logits: Array, least_logit: float) -> tuple[NDArray[np.intp], Array]:
@@ -29,8 +29,8 @@ def merge(boxes: Array, logits: Array, least_logit: float) -> tuple[Array, Array
     """As `suppress`, but it gives boxes: each is the mean of those on its object, weighted by their chances."""
     rows, scores = suppress(boxes, logits, least_logit)
     merged, voters = boxes[rows], np.flatnonzero(logits >= least_logit)
-    best = merged[:_MOST_VOTED]
-    votes = (iou(best, boxes[voters]) > _VOTING) / (1 + np.exp(-logits[voters].clip(-60)))
+    best = merged[:MOST_VOTED]
+    votes = (iou(best, boxes[voters]) > VOTING) / (1 + np.exp(-logits[voters].clip(-60)))
     best[:] = (votes @ boxes[voters] + 1e-30 * best) / (votes.sum(axis=1, keepdims=True) + 1e-30)
     return merged, scores
 
@@ -76,7 +76,7 @@ def _suppress(boxes: Any, places: Any, chances: Any, out: Any) -> None:
             shared = max(min(x2, a2) - max(x1, a1), 0.0) * max(min(y2, b2) - max(y1, b1), 0.0)
             if shared > 0:
                 other = (a2 - a1) * (b2 - b1)
-                if shared > _SAME_OBJECT * (size + other - shared):
+                if shared > SAME_OBJECT * (size + other - shared):
                     break
                 doubt = max(doubt, (shared / min(size, other)) ** 2 * np.sqrt(chances[better]))
         else:

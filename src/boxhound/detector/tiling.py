@@ -12,8 +12,8 @@ from boxhound.boxes import Floats, area
 
 MOST_TILES = 100  # for each image
 
-_OVERLAP = 1 / 6  # of a tile
-_STRETCH = 0.25  # of a tile, that is shared among the others before one more is added
+OVERLAP = 1 / 6  # of a tile
+STRETCH = 0.25  # of a tile, that is shared among the others before one more is added
 _LEAST_SIDE = 320  # pixels; a closer view shows nothing more
 _SIDES_PER_DOUBLING = 3  # few sizes are in use, so that new labels seldom call for new tiles
 
@@ -36,8 +36,8 @@ class Grid(NamedTuple):
         """(views, 4), as shares of the image: the whole of it, and then each tile."""
         if self == WHOLE:
             return np.array([[0, 0, 1, 1]], np.float32)
-        size = 1 / (np.array(self) * (1 - _OVERLAP) + _OVERLAP)
-        corners = np.indices(self).reshape(2, -1).T * size * (1 - _OVERLAP)
+        size = 1 / (np.array(self) * (1 - OVERLAP) + OVERLAP)
+        corners = np.indices(self).reshape(2, -1).T * size * (1 - OVERLAP)
         return np.vstack([WHOLE.frames, np.hstack([corners, corners + size]).round(6)], dtype=np.float32)
 
 
@@ -51,12 +51,12 @@ def grid_for(width: int, height: int, tile_side: int) -> Grid:
         return WHOLE
 
     def count(length: int, side: float) -> int:
-        return max(1, math.ceil((length / side - _OVERLAP) / (1 - _OVERLAP) - _STRETCH))
+        return max(1, math.ceil((length / side - OVERLAP) / (1 - OVERLAP) - STRETCH))
 
     # The long side sets the tile's size, and the short one keeps it about square.
     long, short = max(width, height), min(width, height)
     for along in range(min(count(long, tile_side), MOST_TILES), 1, -1):
-        across = count(short, long / (along * (1 - _OVERLAP) + _OVERLAP))
+        across = count(short, long / (along * (1 - OVERLAP) + OVERLAP))
         if along * across <= MOST_TILES:
             return Grid(along, across) if width >= height else Grid(across, along)
     return WHOLE

@@ -35,7 +35,7 @@ TRAITS = 9
 # OWL-ViT is shy: this brings its logits near to the scale that training gives.
 NAME_OFFSET = 1.0
 
-_CUT = 0.01  # a window this near to its tile's edge probably holds only a part of its object
+CUT = 0.01  # a window this near to its tile's edge probably holds only a part of its object
 
 # The regions share edges and corners, so each is worked out once for a window.
 _EDGES, _edge_of = np.unique(REGIONS, return_inverse=True)
@@ -77,7 +77,7 @@ class Windows:
             return self.local
         frames = self.grid.frames[:, None]
         local, outer = self.local.reshape(-1, len(frames), *self.local.shape[1:]), WHOLE.frames
-        cut = ((np.abs(local - outer) < _CUT) & (frames != outer)).any(axis=3, keepdims=True)
+        cut = ((np.abs(local - outer) < CUT) & (frames != outer)).any(axis=3, keepdims=True)
         placed = np.tile(frames[..., :2], 2) + local * np.tile(frames[..., 2:] - frames[..., :2], 2)
         return (placed * ~cut).reshape(len(local), -1, 4)
 

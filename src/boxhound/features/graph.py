@@ -1,11 +1,12 @@
 """A small ONNX graph builder, with matrix products in float32 or int8."""
 
+import itertools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from onnx import helper, numpy_helper
+from onnx import ModelProto, helper, numpy_helper
 
 Operand = str | float | NDArray[Any]
 
@@ -21,12 +22,16 @@ class Graph:
         self._nodes: list[Any] = []
         self._constants: list[Any] = []
         self._inputs: list[Any] = []
+        self._numbers = itertools.count()
 
-    def input(self, name: str, dtype: type, shape: Sequence[int]) -> str:
+    def input(self, name: str, dtype: type, shape: Sequence[int | str]) -> str:
         self._inputs.append(
             helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(np.dtype(dtype)), shape)
         )
         return name
+
+    def fresh_name(self) -> str:
+        return f"v{next(self._numbers)}_"
 
     def op(self, kind: str, *operands: Any, **attributes: Any) -> str:
         """Add a node. An operand is a value's name, or a constant."""
@@ -34,7 +39,7 @@ class Graph:
 
     def multi(self, kind: str, count: int, *operands: Any, **attributes: Any) -> list[str]:
         """Add a node with `count` outputs."""
-        outputs = [f"v{len(self._nodes)}_{index}" for index in range(count)]
+        outputs = [self.fresh_name() for _ in range(count)]
         domain = "com.microsoft" if kind in _RUNTIME_OPS else ""
         names = [self._name(operand) for operand in operands]
         self._nodes.append(helper.make_node(kind, names, outputs, domain=domain, **attributes))
@@ -70,19 +75,29 @@ class Graph:
         product = self.linear_bytes(levels, 1.0, zero, weight, None)
         return self.op("Add", self.op("Mul", product, self.op("Unsqueeze", step, [1])), bias)
 
+    def overflows(self) -> str:
+        """Whether this processor, like x86 without VNNI, adds pairs of 8-bit products in only 16 bits."""
+        operands = np.full((8, 64), 255, np.uint8), np.full((64, 64), 127, np.int8), 1.0, 1.0
+        return self.op(
+            "Less", self.op("ReduceMin", self.op("MatMulIntegerToFloat", *operands), keepdims=0), 255.0 * 127 * 64
+        )
+
     def serialise(self, outputs: Mapping[str, str]) -> bytes:
-        """The finished model. `outputs` maps each public name to a float value."""
+        return self.finish(outputs).SerializeToString()
+
+    def finish(self, outputs: Mapping[str, str]) -> ModelProto:
+        """`outputs` maps each public name to a float value."""
         self._nodes += [helper.make_node("Identity", [value], [name]) for name, value in outputs.items()]
         declared = [helper.make_tensor_value_info(name, 1, None) for name in outputs]
         graph = helper.make_graph(self._nodes, "boxhound", self._inputs, declared, self._constants)
         opsets = [helper.make_opsetid("", 21), helper.make_opsetid("com.microsoft", 1)]
-        return helper.make_model(graph, opset_imports=opsets, ir_version=10).SerializeToString()
+        return helper.make_model(graph, opset_imports=opsets, ir_version=10)
 
     def _name(self, operand: Any) -> str:
         if isinstance(operand, str):
             return operand
         value = np.asarray(operand)
-        name = f"c{len(self._constants)}"
+        name = self.fresh_name()
         self._constants.append(
             numpy_helper.from_array(value.astype(np.float32) if value.dtype.kind == "f" else value, name)
         )

@@ -15,6 +15,7 @@ GLANCE_GRID = 12  # for a whole image's descriptor
 WINDOW_WIDTH = 512
 CELL_WIDTH = 384
 TEXT_TOKENS = 16
+SUBPIXELS, SNAP = 8, 0.4142  # a tile's edges are rounded, and never at a tie, so that any runtime cuts the same pixels
 
 
 class Vectors(Protocol):

@@ -14,7 +14,7 @@ from boxhound.errors import BoxhoundError
 from boxhound.files import user_cache, write_file
 from boxhound.parallel import Progress
 
-_GRAPH_VERSION = 1  # raise it when a builder changes
+_GRAPH_VERSION = 2  # raise it when a builder changes
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,6 @@ import os
 from functools import cache
 from pathlib import Path
 
-import numpy as np
 import onnxruntime
 
 from boxhound.errors import BoxhoundError
@@ -35,15 +34,12 @@ def weight_bits() -> int:
         raise BoxhoundError(f"BOXHOUND_PRECISION is {precision!r}. Set it to int8 or float32, or unset it.")
     if precision == "float32":
         return 32
-    # x86 without VNNI adds pairs of products in 16 bits, which overflows unless the weights keep to 7.
-    (total,) = start(_probe()).run(None, {"x": np.full((8, 64), 255, np.uint8)})
-    return 8 if np.allclose(total, 255 * 64) else 7
+    return 7 if start(_probe()).run(None, {})[0] else 8  # the bits that cannot overflow
 
 
 @cache
 def _probe() -> bytes:
     from boxhound.features.graph import Graph
 
-    graph = Graph(weight_bits=8)
-    x = graph.input("x", np.uint8, [8, 64])
-    return graph.serialise({"total": graph.linear_bytes(x, 1.0, 0, np.ones((64, 64)), None)})
+    graph = Graph()
+    return graph.serialise({"overflows": graph.op("Cast", graph.overflows(), to=1)})

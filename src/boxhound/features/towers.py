@@ -119,9 +119,12 @@ def _embed_patches(
     deviation: tuple[float, ...],
     integer: bool,
 ) -> str:
-    """Cut RGB bytes into patches and project them, with the colour normalisation folded into the weights."""
+    """Resize RGB bytes and project their patches, with the colour normalisation folded into the weights."""
     (width, _, side, _), grid = kernel.shape, math.isqrt(len(positions))
-    pixels = graph.input("pixels", np.uint8, [grid * side, grid * side, 3])
+    # Resizing in the graph keeps an exported detector equal to this one. One level in a few pixels would part them.
+    pixels = graph.op("Unsqueeze", graph.input("pixels", np.uint8, ["height", "width", 3]), [0])
+    bicubic = {"mode": "cubic", "cubic_coeff_a": -0.5, "antialias": 1, "exclude_outside": 1}
+    pixels = graph.op("Resize", pixels, "", "", [1, grid * side, grid * side, 3], **bicubic)
     patches = graph.op("Transpose", graph.op("Reshape", pixels, [grid, side, grid, side * 3]), perm=[0, 2, 1, 3])
     patches = graph.op("Reshape", patches, [grid * grid, -1])
     weight = (kernel.transpose(2, 3, 1, 0) / (255 * np.array(deviation))[:, None]).reshape(-1, width)

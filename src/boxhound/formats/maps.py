@@ -10,7 +10,6 @@ from PIL import Image, ImageOps
 
 from boxhound.errors import BoxhoundError
 from boxhound.files import write_file
-from boxhound.formats import sheets
 from boxhound.images import ImageSource, load_image, naming, opened_image
 
 
@@ -36,9 +35,9 @@ def write_png(path: Path, pixels: NDArray[Any]) -> None:
     write_file(path, out.getvalue())
 
 
-def read_class_names(path: Path) -> dict[int, str]:
+def class_names_in(text: str) -> dict[int, str]:
     """A name on each line, for the labels from 0; or a number and a name."""
-    lines = [line.strip(" \t,;") for line in sheets.read_text(path).strip().splitlines()]
+    lines = [line.strip(" \t,;") for line in text.strip().splitlines()]
     pairs = [line.translate(str.maketrans(",;:|=", "     ")).split(None, 1) for line in lines if line]
     numbered = {int(pair[0]): pair[1].strip(' "') for pair in pairs if pair[1:] and pair[0].isdecimal()}
     return numbered if numbered and len(numbered) >= len(pairs) - 2 else dict(enumerate(filter(None, lines)))

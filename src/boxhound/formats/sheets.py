@@ -2,6 +2,7 @@
 
 import csv
 import io
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
@@ -20,10 +21,14 @@ Row = list[str]
 def read_text(path: Path) -> str:
     if path.stat().st_size > MAX_BYTES:
         raise BoxhoundError(f"{path} is over the limit of {MAX_BYTES // 10**6:,} MB. Split it into smaller files.")
+    return to_text(path.read_bytes(), str(path))
+
+
+def to_text(content: bytes, name: str = "it") -> str:
     try:
-        return path.read_text(encoding="utf-8-sig")
+        return io.TextIOWrapper(io.BytesIO(content), "utf-8-sig").read()
     except UnicodeError as error:
-        raise BoxhoundError(f'{path} is not UTF-8 text. Save it again as UTF-8, or as "CSV UTF-8".') from error
+        raise BoxhoundError(f'{name} is not UTF-8 text. Save it again as UTF-8, or as "CSV UTF-8".') from error
 
 
 def rows(text: str, separator: str) -> Iterator[Row]:
@@ -53,8 +58,23 @@ def find_table(text: str, is_header: Callable[[Row], bool]) -> tuple[Row, Iterat
     return max(found, key=lambda table: len(table[0]), default=None)
 
 
+def to_number(cell: str) -> float:
+    """A lone comma is a decimal one, unless it could be marking thousands."""
+    whole, comma, rest = cell.partition(",")
+    if comma and len(rest) == 3 and 0 < len(whole.lstrip("-0")) < 3 and rest.isdecimal():
+        return math.nan
+    try:
+        return float(cell.replace(",", "" if "." in rest else "."))
+    except ValueError:
+        return math.nan
+
+
 def inert(cell: str) -> str:
     return f"'{cell}" if cell.lstrip(" ").startswith(_STARTS_FORMULA) else cell
+
+
+def from_inert(cell: str) -> str:
+    return cell[1:] if cell == inert(cell[1:]) != cell[1:] else cell
 
 
 def inert_path(path: object) -> str:

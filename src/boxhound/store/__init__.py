@@ -10,6 +10,7 @@ from boxhound.store.answers import Answers
 from boxhound.store.classes import Classes
 from boxhound.store.crawls import Crawls
 from boxhound.store.database import Database
+from boxhound.store.exports import Exports
 from boxhound.store.fingerprints import Fingerprints
 from boxhound.store.images import Images
 from boxhound.store.links import Links
@@ -49,6 +50,7 @@ class Store:
         self.people = People(self.database)
         self.tasks = Tasks(self.database)
         self.synsets = Synsets(self.database)
+        self.exports = Exports(self.database, self.answers)
 
     @contextmanager
     def draft(self) -> Iterator["Store"]:

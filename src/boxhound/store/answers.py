@@ -3,11 +3,12 @@
 import json
 import uuid
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 
 from boxhound.boxes import Box, Boxes, Labels
 from boxhound.errors import BoxhoundError
 from boxhound.store.classes import Classes
-from boxhound.store.database import Database
+from boxhound.store.database import AMONG, Database, listed
 from boxhound.store.images import ImageRow
 
 MAX_BOXES = 5000
@@ -55,6 +56,16 @@ class Answers:
         with self._db.revising():
             self._db.run("UPDATE answers SET withdrawn = 1 WHERE token = ? AND NOT withdrawn", token)
 
+    def move(self, old: ImageRow, new: ImageRow) -> None:
+        """Give one image's answers, and its place in the validation set, to another file of the same picture."""
+        with self._db.revising():
+            sql = "UPDATE boxes SET x1 = x1 * ?1, x2 = x2 * ?1, y1 = y1 * ?2, y2 = y2 * ?2 WHERE answer_id IN"
+            scale = new.width / old.width, new.height / old.height
+            self._db.run(f"{sql} (SELECT id FROM answers WHERE image_id = ?3)", *scale, old.id)
+            self._db.run("UPDATE answers SET image_id = ? WHERE image_id = ?", new.id, old.id)
+            self._db.run("UPDATE OR IGNORE showings SET image_id = ? WHERE image_id = ?", new.id, old.id)
+            self._db.run("UPDATE OR REPLACE validation SET image_id = ? WHERE image_id = ?", new.id, old.id)
+
     def withdraw_crowds(self, image: ImageRow) -> None:
         with self._db.revising():
             sql = "UPDATE answers SET withdrawn = 1 WHERE image_id = ? AND source = ? AND NOT withdrawn"
@@ -95,9 +106,40 @@ class Answers:
         """Those that were ever answered."""
         return set(json.loads(self._db.value("SELECT json_group_array(DISTINCT image_id) FROM answers")))
 
+    def standing_images(self) -> set[int]:
+        """Those with labels that have not been withdrawn."""
+        sql = "SELECT json_group_array(DISTINCT image_id) FROM answers JOIN answer_classes ON answer_id = id"
+        return set(json.loads(self._db.value(f"{sql} WHERE NOT withdrawn")))
+
     def images_since(self, answer_id: int) -> set[int]:
         sql = "SELECT image_id FROM answers WHERE id > ? AND NOT withdrawn"
         return {image for (image,) in self._db.run(sql, answer_id)}
+
+    def validation(self) -> set[int]:
+        """The images of the fixed validation set."""
+        return {image for (image,) in self._db.run("SELECT image_id FROM validation")}
+
+    def set_validation(self, images: Iterable[int], held: bool) -> None:
+        sql = "INSERT OR IGNORE INTO validation SELECT value FROM json_each(?)"
+        with self._db.revising():
+            self._db.run(sql if held else f"DELETE FROM validation WHERE image_id {AMONG}", listed(images))
+
+    def set_aside(self) -> set[int]:
+        """Those that are never trained on: the validation set, and copies of its images."""
+        sql = """SELECT image_id FROM validation UNION SELECT image_id FROM fingerprints
+            WHERE original_id IN (SELECT original_id FROM fingerprints JOIN validation USING (image_id))"""
+        return {image for (image,) in self._db.run(sql)}
+
+    def standing(self, images: Iterable[int] | None) -> list[int]:
+        """The ids of the answers that make up these images' labels, or else of all that are trained on."""
+        sql = _LATEST.format(where=f"AND image_id {'NOT' if images is None else ''} {AMONG}")
+        rows = self._db.run(sql, listed(self.set_aside() if images is None else images))
+        return sorted({row[2] for row in rows})
+
+    def tokens(self, start: str) -> list[str]:
+        """Of the answers that stand, those that start so."""
+        sql = "SELECT token FROM answers WHERE token >= ?1 AND token < ?1 || '~' AND NOT withdrawn"
+        return [token for (token,) in self._db.run(sql, start)]
 
     def picked(self) -> set[int]:
         """The images whose first answer is one."""

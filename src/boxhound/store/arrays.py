@@ -1,6 +1,5 @@
 """Named arrays in a file of the cache."""
 
-import zipfile
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -18,6 +17,7 @@ def save_arrays(path: Path, arrays: Mapping[str, Any]) -> None:
 
 def load_arrays(path: Path) -> dict[str, Any]:
     """None of them, if the file is missing or damaged."""
-    with suppress(OSError, ValueError, EOFError, zipfile.BadZipFile), path.open("rb") as file, np.load(file) as arrays:
+    # Damage can land in any field of a zip, or of an array's header, and each fails in its own way.
+    with suppress(Exception), path.open("rb") as file, np.load(file) as arrays:
         return dict(arrays)
     return {}

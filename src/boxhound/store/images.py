@@ -126,6 +126,25 @@ class Images:
         """A file that still holds the image. One changed since must never be shown under the old boxes."""
         return next(self.holding(image), None)
 
+    def lost(self, ids: Iterable[int]) -> list[ImageRow]:
+        """Those of these images that no file holds any more."""
+        given, untouched = set(ids), set()
+        sql = f"SELECT image_id, path, size, modified_ns FROM files WHERE image_id {AMONG}"
+        for image, path, *known in self._db.run(sql, listed(given)):
+            with suppress(OSError):
+                if [(stat := os.stat(os.path.join(self._folder, path))).st_size, stat.st_mtime_ns] == known:  # noqa: PTH116, PTH118 (many times faster)
+                    untouched.add(image)
+        return [image for image in self.some(given - untouched).values() if not self.locate(image)]
+
+    def unlink(self, image: ImageRow) -> None:
+        """Forget the files that no longer hold an image. Unless it has answers, it then leaves the pool."""
+        gone = set(self.paths(image)) - set(self.holding(image))
+        with self._db.transaction():
+            self._db.run("INSERT OR IGNORE INTO overwritten VALUES (?)", image.id)
+            for path in self._db.run("SELECT path FROM files WHERE image_id = ?", image.id):
+                if self._folder / path[0] in gone:
+                    self._db.run("DELETE FROM files WHERE path = ?", *path)
+
     def holding(self, image: ImageRow) -> Iterator[Path]:
         for path in self.paths(image):
             with suppress(OSError, UnreadableImageError):
@@ -135,7 +154,14 @@ class Images:
     def read(self, image: ImageRow) -> bytes:
         if path := self.locate(image):
             return read_bytes(path)
-        raise UnreadableImageError(f"{image.name} has been moved or changed. Add the folder where it is now.")
+        raise UnreadableImageError(f"{image.name} has been moved or changed. Find it with 'boxhound relink FOLDER'.")
+
+    def note_address(self, image: ImageRow, address: str) -> None:
+        self._db.run("REPLACE INTO addresses VALUES (?, ?)", digest(address.encode(errors="replace")), image.id)
+
+    def at_address(self, address: str) -> ImageRow | None:
+        sql = f"SELECT {_COLUMNS} FROM images JOIN addresses ON id = image_id WHERE key = ?"
+        return next((ImageRow(*row) for row in self._db.run(sql, digest(address.encode(errors="replace")))), None)
 
     def remember_folder(self, path: Path) -> None:
         self._db.run("INSERT OR IGNORE INTO folders VALUES (?)", self._relative(path.resolve()))

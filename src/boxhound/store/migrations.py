@@ -207,4 +207,10 @@ MIGRATIONS: list[tuple[str, ...]] = [
         "ALTER TABLE comments ADD COLUMN task_id INTEGER REFERENCES tasks",
         "CREATE TABLE quizzes (person INTEGER REFERENCES workers, synset INTEGER, PRIMARY KEY (person, synset))",
     ),
+    (
+        "CREATE TABLE validation (image_id INTEGER PRIMARY KEY REFERENCES images)",
+        "CREATE TABLE exports (id INTEGER PRIMARY KEY, record TEXT NOT NULL)",
+        # Where Label Studio has an image, by a hash, since the address may be signed.
+        "CREATE TABLE addresses (key TEXT PRIMARY KEY, image_id INTEGER NOT NULL REFERENCES images)",
+    ),
 ]

@@ -1,5 +1,6 @@
 """The features of images' tiles, in a file for each image and grid. Only some images have them, of many sizes."""
 
+import zlib
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -18,17 +19,19 @@ class Tiles:
         self._found: dict[int, Path] = {}
 
     def write(self, image: ImageRow, records: NDArray[np.void]) -> None:
-        write_file(self._folder / image.sha256, records.tobytes())
+        write_file(self._folder / image.sha256, (content := records.tobytes()) + _check(content))
 
     def has(self, image: ImageRow) -> bool:
-        if (
-            image.id not in self._found
-            and (path := self._folder / image.sha256).is_file()
-            and path.stat().st_size == self._size
-        ):
-            self._found[image.id] = path
+        if image.id not in self._found and (path := self._folder / image.sha256).is_file():
+            content = memoryview(path.read_bytes())
+            if content[self._size :] == _check(content[: self._size]):
+                self._found[image.id] = path
         return image.id in self._found
 
     def read(self, ids: Sequence[int]) -> NDArray[np.uint8]:
         """(images, size)"""
-        return np.stack([np.fromfile(self._found[image], np.uint8) for image in ids])
+        return np.stack([np.fromfile(self._found[image], np.uint8, self._size) for image in ids])
+
+
+def _check(content: bytes | memoryview) -> bytes:
+    return zlib.crc32(content).to_bytes(4)

@@ -1,7 +1,9 @@
 """Put the routes and the page together."""
 
+import json
 import logging
 import mimetypes
+from collections.abc import Callable
 from pathlib import Path
 
 from fastapi import FastAPI, Request
@@ -10,15 +12,17 @@ from fastapi.responses import JSONResponse, PlainTextResponse
 from fastapi.staticfiles import StaticFiles
 
 from boxhound.errors import BoxhoundError, ExpiredError, NameNeededError, NotAllowedError, NotFoundError, StorageError
-from boxhound.web import exploring, gathering, labelling, overseeing, results, setup, working
+from boxhound.web import exploring, gathering, labelling, overseeing, results, setup, studio, working
 from boxhound.web.guard import WORKERS_ROUTES, Guard
 from boxhound.workflows.crawler import Crawler
 from boxhound.workflows.live import LiveLoop
 from boxhound.workflows.sharing.hosting import Hosting
 from boxhound.workflows.sharing.venue import Venue
+from boxhound.workflows.studio import Studio
 
 _log = logging.getLogger(__name__)
 
+_EXPLAINED = (BoxhoundError, OSError, RequestValidationError)
 # The page keeps an answer and sends it again after a 5xx, but not after a 400.
 _STATUSES = (
     (StorageError, 503),
@@ -57,10 +61,25 @@ def create_polling_app(polls: Venue, shared: bool) -> FastAPI:
     return _with_page(app, polls if shared else None)
 
 
+def create_studio_app(model: Studio, key: str, tell: Callable[[str], None]) -> FastAPI:
+    """Label Studio hides our error messages from its user, so `tell` hears them too."""
+
+    def explain(request: Request, error: Exception) -> JSONResponse:
+        tell(json.loads(bytes((reply := _explain(request, error)).body))["detail"])
+        return reply
+
+    app = FastAPI(openapi_url=None, redirect_slashes=False)
+    app.include_router(studio.routes(model), prefix=f"/{key}")
+    app.add_middleware(Guard, host=None, key=key)
+    for kind in _EXPLAINED:
+        app.add_exception_handler(kind, explain)
+    return app
+
+
 def _with_page(app: FastAPI, host: Venue | None) -> FastAPI:
     app.mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True))
     app.add_middleware(Guard, host=host)
-    for kind in (BoxhoundError, OSError, RequestValidationError):
+    for kind in _EXPLAINED:
         app.add_exception_handler(kind, _explain)
     return app
 

@@ -14,8 +14,9 @@ from boxhound.workflows.sharing.venue import Venue
 WORKERS_ROUTES = "/api/work/"
 MAX_JSON_BYTES = 2_000_000
 MAX_IMAGE_BYTES = 200_000_000
+MAX_TASKS_BYTES = 50_000_000  # from Label Studio
 
-_IMAGE_ROUTES = ("/api/uploads", "/api/detect", "/api/similar")
+_IMAGE_LIMITS = dict.fromkeys(("/api/uploads", "/api/detect", "/api/try", "/api/similar"), MAX_IMAGE_BYTES)
 _LOCAL_HOST = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:\d+)?", re.IGNORECASE)  # any port: tunnels change it
 _PROXIED = ("forwarded", "x-forwarded-for", "x-real-ip")
 _HEADERS = {
@@ -28,8 +29,9 @@ _HEADERS = {
 
 
 class Guard:
-    def __init__(self, app: ASGIApp, host: Venue | None) -> None:
-        self._app, self._host = app, host
+    def __init__(self, app: ASGIApp, host: Venue | None, key: str = "") -> None:
+        """Given a `key`, every path must start with it, and no more is asked."""
+        self._app, self._host, self._key = app, host, key
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_headers(message: Message) -> None:
@@ -39,12 +41,20 @@ class Guard:
                     headers.setdefault(name, value)
             await send(message)
 
-        refusal = _refusal(HTTPConnection(scope), self._host) if scope["type"] == "http" else None
+        refusal = self._refusal(HTTPConnection(scope)) if scope["type"] == "http" else None
         answer = JSONResponse({"detail": refusal[1]}, refusal[0]) if refusal else self._app
         await answer(scope, receive, send_with_headers)
 
+    def _refusal(self, request: HTTPConnection) -> tuple[int, str] | None:
+        path = request.scope["path"]
+        if not self._key:
+            return _stranger(request, self._host) or _too_large(request, _IMAGE_LIMITS.get(path, MAX_JSON_BYTES))
+        if not compare_digest(f"{path}/".split("/")[1].encode(errors="replace"), self._key.encode()):
+            return 403, "Use the whole address that Boxhound's terminal shows."
+        return _too_large(request, MAX_TASKS_BYTES)
 
-def _refusal(request: HTTPConnection, shared: Venue | None) -> tuple[int, str] | None:
+
+def _stranger(request: HTTPConnection, shared: Venue | None) -> tuple[int, str] | None:
     path, headers = request.scope["path"], request.headers
     host = headers.get("host", "")
     # Behind a proxy every request seems to come from this machine, so a shared server trusts keys alone.
@@ -60,9 +70,12 @@ def _refusal(request: HTTPConnection, shared: Venue | None) -> tuple[int, str] |
         key = key_in(request, shared, "owner")
         if not compare_digest(key.encode(), shared.owner_key.encode()):
             return 403, "This page is the owner's. Open the owner's link, or the invitation that you were sent."
-    if "transfer-encoding" in headers:
+    return None
+
+
+def _too_large(request: HTTPConnection, limit: int) -> tuple[int, str] | None:
+    if "transfer-encoding" in (headers := request.headers):
         return 411, "Send the body with a Content-Length."
-    limit = MAX_IMAGE_BYTES if path in _IMAGE_ROUTES else MAX_JSON_BYTES
     if int(headers.get("content-length", 0)) > limit:
         return 413, f"That is over the limit of {limit // 10**6} MB."
     return None

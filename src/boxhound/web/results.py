@@ -15,12 +15,18 @@ from starlette.concurrency import run_in_threadpool
 
 from boxhound.boxes import Boxes
 from boxhound.detector.model import DEFAULT_MIN_SCORE
+from boxhound.errors import BoxhoundError
+from boxhound.formats.detections import box_fields
+from boxhound.formats.labels.table import FORMATS
 from boxhound.images import load_image, to_jpeg
 from boxhound.web.shapes import Json, boxes_json, class_ids, image_json
+from boxhound.workflows import exports
 from boxhound.workflows.curve import CurveMaker
 from boxhound.workflows.detection import Detector
-from boxhound.workflows.exporting import export_labels
+from boxhound.workflows.exports.request import MODELS, format_for
+from boxhound.workflows.exports.request import Request as Wanted
 from boxhound.workflows.live import LiveLoop
+from boxhound.workflows.loading import Trained
 from boxhound.workflows.review import Doubt, doubts
 
 _LEAST_TRIED_SCORE = 0.02  # the page has a slider
@@ -62,12 +68,24 @@ def routes(live: LiveLoop) -> APIRouter:
             return asdict(curves.curve()) | {"counts": store.answers.tally()}
 
     @router.post("/detect")
-    async def detect(request: Request) -> Json:
+    async def detect(request: Request, min_score: float | None = None) -> Json:
+        """For programs. The page's own routes may change, and this one does not."""
+        if request.headers.get("content-type", "").startswith("multipart/"):
+            raise BoxhoundError("Send the image's bytes as the whole body, and not as a form.")
+        return await run_in_threadpool(find_objects, await request.body(), min_score)
+
+    def find_objects(content: bytes, min_score: float | None) -> Json:
+        boxes = Detector(Trained(live.calibrated().model, store.features)).detect(content, min_score)
+        size = load_image(content, least_side=1)
+        return {"width": size.width, "height": size.height, "boxes": [*map(box_fields, boxes)]}
+
+    @router.post("/try")
+    async def try_it(request: Request) -> Json:
         return await run_in_threadpool(try_photo, await request.body())
 
     def try_photo(content: bytes) -> Json:
         turn = live.settled()
-        detector = Detector(turn.model, store.features)
+        detector = Detector(Trained(turn.model, store.features))
         least = detector.min_scores
         boxes = detector.detect(content, min(_LEAST_TRIED_SCORE, *least.values()))
         size = load_image(content, least_side=1)
@@ -81,11 +99,13 @@ def routes(live: LiveLoop) -> APIRouter:
         }
 
     @router.get("/export")
-    def export(images: bool = True) -> FileResponse:
+    def export(format: str = "coco", images: bool = True) -> FileResponse:
+        format = format_for(Path(), format)
+        own = f".{format}" if format in MODELS else "" if images else Path(FORMATS[format].file_name).suffix
         scratch = Path(tempfile.mkdtemp(prefix="boxhound-"))
-        out = scratch / ("boxhound-coco.zip" if images else "boxhound-coco.json")
+        out = scratch / f"boxhound-{'detector' if format in MODELS else format}{own or '.zip'}"
         try:
-            report = export_labels(store, out, "coco")
+            report = exports.export(store, lambda: live.pool, Wanted(out, format))
         except BaseException:
             shutil.rmtree(scratch)
             raise

@@ -11,6 +11,7 @@ import numpy as np
 
 from boxhound.detector.effort import Effort
 from boxhound.errors import BoxhoundError
+from boxhound.formats.labels.label_set import Problems
 from boxhound.formats.plots import plot_learning
 from boxhound.parallel import Progress
 from boxhound.selection.strategies import get_strategy
@@ -18,7 +19,6 @@ from boxhound.workflows.loop import Loop, Turn
 from boxhound.workflows.pool import Pool
 from boxhound.workflows.proving import Proof, Scores, from_folder, held_out
 from boxhound.workflows.simulation import Script, simulate
-from boxhound.workflows.truth import Problems
 
 _MARKS = (5, 10, 20, 30, 60)  # images; and from there each times ten
 

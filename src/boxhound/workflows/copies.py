@@ -33,7 +33,9 @@ class Copies:
 
     def matches(self, look: NDArray[np.floating], given: Fingerprint) -> dict[int, Likeness]:
         """The images that are near this one, by id."""
-        found = {image: likeness(given, self._fingerprint(image)) for image in self._shortlist(look.astype(np.float32))}
+        found = {
+            image: likeness(given, self.fingerprint_of(image)) for image in self._shortlist(look.astype(np.float32))
+        }
         return {image: each for image, each in found.items() if each.near}
 
     def add(self, image: int, given: Fingerprint, matches: Mapping[int, Likeness]) -> None:
@@ -70,6 +72,6 @@ class Copies:
                 break
         return [image for image in near if image in compared][:SHORTLIST]
 
-    def _fingerprint(self, image: int) -> Fingerprint:
+    def fingerprint_of(self, image: int) -> Fingerprint:
         pixels, width, height = self._stored.thumbnail(image)
         return Fingerprint(np.frombuffer(pixels, np.uint8).reshape(SIDE, SIDE), (width, height))

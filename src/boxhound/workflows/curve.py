@@ -41,6 +41,7 @@ class Curve:
     classes: dict[str, float | None] = field(default_factory=dict)  # AP at the last point
     confidence: float = CONFIDENCE
     own_only: bool = False  # measured on the user's own images, and not on the project's downloads
+    fixed: bool = False  # measured on the fixed validation set, and not on the random checks
 
 
 class CurveMaker:
@@ -63,15 +64,18 @@ class CurveMaker:
 
     def _measure(self, known: Knowledge) -> Curve:
         random, own_only = checks(self._trainer.images.values(), self._trainer.pool.store.answers.picked())
+        own_only &= not (fixed := bool(known.validation))
         trained, tested = sides(known.labels, random, self._trainer.pool.store.fingerprints.groups())
-        held = {image: known.labels[image] for image in tested if known.labels[image].answered}
-        taught = [(image, known.labels[image]) for image in trained]
+        held = known.validation or {image: known.labels[image] for image in tested if known.labels[image].answered}
+        taught = [(image, known.labels[image]) for image in (known.labels if fixed else trained)]
         advice = f"Too early to measure. Every fifth image is a random check, and {LEAST_IMAGES} must hold an object."
         if own_only:
             advice += " Checks are drawn from your own images, not the downloads."
         if len(random & known.labels.keys()) > len(tested):
             advice += " Some checks do not count, since they are near-identical to other images."
-        too_early = Curve(len(held), "unknown", advice, own_only=own_only)
+        if fixed:
+            advice = f"The validation set is too small: {LEAST_IMAGES} of its images must hold an object."
+        too_early = Curve(len(held), "unknown", advice, own_only=own_only, fixed=fixed)
         if sum(len(given.boxes) > 0 for given in held.values()) < LEAST_IMAGES:
             return too_early
 
@@ -103,7 +107,7 @@ class CurveMaker:
         points = [Point(size, 100 * each.value, 100 * each.low, 100 * each.high) for size, each in estimates.items()]
         precisions = [100 * each.average_precision() if each.objects.any() else None for each in rankings]
         by_class = dict(zip(known.names, precisions, strict=True))
-        return Curve(len(held), verdict, advice, points, by_class, own_only=own_only)
+        return Curve(len(held), verdict, advice, points, by_class, own_only=own_only, fixed=fixed)
 
     def _model(self, known: Knowledge, labels: dict[int, Labels]) -> tuple[dict[int, Labels], Model]:
         if (kept := self._models.get(len(labels))) and kept[0] == labels:

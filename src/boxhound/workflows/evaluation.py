@@ -10,14 +10,15 @@ from typing import Any
 from boxhound.boxes import Boxes, Floats
 from boxhound.detector.metrics import Matches, Ranking, coco_average_precisions, match_voc
 from boxhound.errors import BoxhoundError
+from boxhound.formats.labels.label_set import Problems
+from boxhound.formats.labels.reading import read_labels
 from boxhound.formats.plots import plot_precision
-from boxhound.formats.table import read_labels
 from boxhound.images import Picture, find_images
 from boxhound.parallel import Progress, silent
 from boxhound.workflows.copies import Copies, fingerprint
 from boxhound.workflows.detection import Detector
 from boxhound.workflows.pool import Pool
-from boxhound.workflows.truth import Problems, Truth
+from boxhound.workflows.truth import Truth
 
 MEASURES = ("voc_ap", "coco_ap", "coco_ap50", "coco_ap75")
 
@@ -47,12 +48,16 @@ def evaluate(
     progress: Progress = silent,
 ) -> Evaluation:
     """Only images that the truth file names are scored: the others are unlabelled, not empty."""
-    truth, files = Truth(truth_path, read_labels(truth_path), detector.classes, aliases), find_images(paths)
+    truth, files = (
+        Truth(truth_path, read_labels(truth_path, detector.classes), detector.classes, aliases),
+        find_images(paths),
+    )
     entries = {files[position]: entry for entry, position in truth.pairs(files)}
     by_class: dict[str, list[tuple[Boxes, Boxes]]] = {name: [] for name in detector.classes}
     unseen: dict[str, list[Matches]] = {name: [] for name in detector.classes}
     pool.looks.complete(progress)
-    trained, seen, count = Copies(pool.store, pool.looks, pool.method.least_side, pool.store.answers.labels()), set(), 0
+    taught = pool.store.answers.labels().keys() - pool.store.answers.set_aside()
+    trained, seen, count = Copies(pool.store, pool.looks, pool.method.least_side, taught), set(), 0
 
     def watch(path: Path, picture: Picture) -> None:
         if trained.matches(pool.looks.descriptor.describe(picture.pixels), fingerprint(picture)):
@@ -61,7 +66,7 @@ def evaluate(
     for found in detector.detect_files(entries, min_score=0, progress=progress, watch=watch):
         if found.error:
             truth.note("are for an unreadable image", [f"{found.path} ({found.error})"])
-        elif labels := truth.fitted(entries[found.path], found.width, found.height):
+        elif labels := truth.fitted(entries[found.path], found.width, found.height, [found.path]):
             count += 1
             for name in filter(labels.complete, by_class):
                 by_class[name].append((found.boxes.of(name), labels.boxes.of(name)))

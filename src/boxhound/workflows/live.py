@@ -28,6 +28,7 @@ GATHERING = "Gathering"
 
 _POLL_SECONDS = 1.0  # for changes made by another process
 _LONGEST_REST = 5
+_LONGEST_CALIBRATION = 30
 _CHECKING_REST = 0.02  # seconds, after each batch of files
 _NICE = 10
 _READY_FOR_A_CROWD = 1000  # images with windows
@@ -143,6 +144,13 @@ class LiveLoop:
         if self.turn is None or not ready():
             raise StorageError(self.errors.get("training", "The detector is still training. Try again in a moment."))
         return self.turn
+
+    def calibrated(self) -> Turn:
+        """As `settled`, and it waits a little for the scores to become chances too."""
+        turn = self.settled()
+        if not self._loop.trainer.finished(turn.known):
+            self._idle.wait(_LONGEST_CALIBRATION)
+        return self.turn or turn
 
     def next_images(self, turn: Turn, count: int, taken: Collection[int], skipped_too: bool = False) -> list[ImageRow]:
         """The next to ask about, besides those `taken` already and those answered since the turn."""

@@ -29,7 +29,7 @@ class Looks:
 
     def __init__(self, store: Store, descriptor: Descriptor, code: tuple[str, int] | None = None) -> None:
         self.descriptor = descriptor
-        self.records = Records(store.cache(f"{descriptor.name}-1.looks"), 2 * descriptor.width)
+        self.records = Records(store.cache(f"{descriptor.name}-1.looks"), 2 * descriptor.width, self._describe)
         self._store, self._code = store, code
         name, bits = code or (DEFAULT_CODE, DEFAULT_BITS)
         self._index_path = store.cache(f"{descriptor.name}-1-{name}-{bits}{'-always' * bool(code)}.npz")
@@ -42,23 +42,9 @@ class Looks:
 
     def complete(self, progress: Progress = silent) -> None:
         """Describe the images that lack it, unless their files have gone."""
-
-        def describe(image: ImageRow) -> tuple[ImageRow, NDArray[np.float16]] | None:
-            with suppress(UnreadableImageError):
-                pixels = load_image(self._store.images.read(image), self.descriptor.least_side).pixels
-                return image, self.descriptor.describe(pixels)
-            return None
-
         edition, last = self._complete
         ids, stamps = self._store.images.stamps(last if edition == self.records.edition() else 0)
-        if len(lacking := ids[~self.records.holds(ids, stamps)]):
-            self.descriptor.load(progress)
-            with closing(parallel_map(describe, self._store.images.each(lacking))) as described:
-                for done, batch in enumerate(batched(described, _AT_ONCE)):
-                    progress("Describing", done * _AT_ONCE, len(lacking))
-                    if found := [each for each in batch if each]:
-                        self.records.write([each[0] for each in found], np.array([each[1] for each in found]))
-            progress("Describing", len(lacking), len(lacking))
+        self._describe(ids[~self.records.holds(ids, stamps)], progress)
         self._complete = self.records.edition(), int(ids.max(initial=last))
 
     def nearest(self, queries: Array, count: int, progress: Progress = silent) -> list[Found]:
@@ -78,18 +64,40 @@ class Looks:
         with self._lock:
             self._follow(progress)
 
+    def _describe(self, ids: Ids, progress: Progress = silent) -> None:
+        def describe(image: ImageRow) -> tuple[ImageRow, NDArray[np.float16]] | None:
+            with suppress(UnreadableImageError):
+                pixels = load_image(self._store.images.read(image), self.descriptor.least_side).pixels
+                return image, self.descriptor.describe(pixels)
+            return None
+
+        if len(ids):
+            self.descriptor.load(progress)
+            with closing(parallel_map(describe, self._store.images.each(np.sort(ids)))) as described:
+                for done, batch in enumerate(batched(described, _AT_ONCE)):
+                    progress("Describing", done * _AT_ONCE, len(ids))
+                    if found := [each for each in batch if each]:
+                        self.records.write([each[0] for each in found], np.array([each[1] for each in found]))
+            progress("Describing", len(ids), len(ids))
+
+    def _at(self, rows: Ids) -> Array:
+        """A damaged one is like nothing. The one that takes its place comes at the end."""
+        sound = self.records.sound(rows)
+        return _vectors(self.records.rows[rows] * sound[:, None])
+
     def _follow(self, progress: Progress) -> None:
         from boxhound.search.neighbours import Neighbours  # FAISS is slow to import
 
         records, count = self.records, len(self.records)
         if self._edition != records.edition():
             self._edition, self._saved = records.edition(), 0
-            self._neighbours = Neighbours(lambda rows: _vectors(records.rows[rows]), self.descriptor.width, self._code)
+            self._neighbours = Neighbours(self._at, self.descriptor.width, self._code)
             arrays = load_arrays(self._index_path)
             if arrays and arrays["count"] <= count and arrays["signature"] == records.signature(arrays["count"]):
                 self._neighbours.restore(arrays)
                 self._saved = self._neighbours.count
-        self._neighbours.grow(count, progress)
+        while self._neighbours.count < (count := len(records)):
+            self._neighbours.grow(count, progress)
         if self._neighbours.coded and count > (1 + _UNSAVED) * self._saved:
             about = {"count": count, "signature": np.uint64(records.signature(count))}
             save_arrays(self._index_path, self._neighbours.to_arrays() | about)

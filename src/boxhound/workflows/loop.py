@@ -87,7 +87,7 @@ class Loop:
     def _turn(self) -> Turn:
         known, images = self.trainer.refresh(), self.trainer.images
         large = len(images) > shortlist.MOST_SCANNED
-        tiled = [images[image] for image in known.labels] if large else images.values()
+        tiled = [images[image] for image in known.labels | known.validation] if large else images.values()
         if not self._live:
             self.pool.tile(tiled, known.tile_side, self._progress)
         before, self._grids = self._grids, self.pool.grids(tiled, known.tile_side)
@@ -101,7 +101,7 @@ class Loop:
             held = np.fromiter(checks(images.values()).ids, np.intp)
             self._listed = images, np.sort(np.fromiter(images, np.intp, len(images))), held
         done = [image for image, labels in known.labels.items() if len(labels.answered) == len(known.classes)]
-        ids = self._listed[1][~np.isin(self._listed[1], done)]
+        ids = self._listed[1][~np.isin(self._listed[1], [*done, *known.aside])]
         if shortlisted := large and self._surveyor.can_shortlist():
             self.pool.window_index.follow(self._progress)
         answered = list(map(self._look, done[-REMEMBERED:] if self._strategy.varied else ()))

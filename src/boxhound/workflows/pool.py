@@ -1,6 +1,7 @@
 """The features of a project's images: writing them, and reading them in batches."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -12,11 +13,11 @@ from boxhound.errors import UnreadableImageError
 from boxhound.images import load_image
 from boxhound.parallel import Progress, parallel_map, silent
 from boxhound.store import Store
-from boxhound.store.images import ImageRow
+from boxhound.store.images import Ids, ImageRow
 from boxhound.store.records import Records
 from boxhound.store.tiles import Tiles
 from boxhound.workflows.copies import Copies
-from boxhound.workflows.encoding import Encoded
+from boxhound.workflows.encoding import Encoded, encode
 from boxhound.workflows.looks import Looks
 from boxhound.workflows.methods import get_method
 from boxhound.workflows.window_index import WindowIndex
@@ -31,7 +32,7 @@ class Pool:
         self.looks = Looks(store, self.method.descriptor)
         self.copies = Copies(store, self.looks, self.method.least_side)
         self.tiled = 0  # images, by this object
-        self.records = Records(self.cache(".features"), self.method.record.itemsize)
+        self.records = Records(self.cache(".features"), self.method.record.itemsize, self._repair)
         self.window_index = WindowIndex(self, self.records, store.images)
         self._by_grid: dict[Grid, Tiles] = {}
         self._untileable: set[int] = set()
@@ -82,6 +83,11 @@ class Pool:
                 self._untileable.add(image.id)
         if waiting:
             progress(TILING, len(waiting), len(waiting))
+
+    def _repair(self, ids: Ids) -> None:
+        for image in self.store.images.each(np.sort(ids)):
+            with suppress(UnreadableImageError):
+                self.keep([(image, encode(self.method, self.store.images.read(image), windows=True))])
 
     def _tile(self, image: ImageRow, grid: Grid, progress: Progress) -> None:
         self.method.load((), progress)

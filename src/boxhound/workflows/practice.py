@@ -9,8 +9,8 @@ from boxhound.detector.metrics import Ranking, match_voc
 from boxhound.detector.tiling import WHOLE
 from boxhound.errors import BoxhoundError
 from boxhound.files import write_file
-from boxhound.formats.coco import Coco
-from boxhound.formats.label_set import LabelledImage, LabelSet
+from boxhound.formats.labels.coco import Coco
+from boxhound.formats.labels.label_set import LabelledImage, LabelSet
 from boxhound.parallel import Progress, parallel_map, silent
 from boxhound.scenes.practice import CLASS, HEIGHT, WIDTH, make_scene
 from boxhound.store import Store
@@ -35,7 +35,7 @@ def write_practice(store: Store, count: int = SCENES) -> Path:
             write_file(path, content.getvalue())
         return LabelledImage(path.name, Labels(boxes, frozenset([CLASS])), WIDTH, HEIGHT)
 
-    write_file(folder / Coco.file_name, Coco().write(LabelSet({CLASS: ""}, list(parallel_map(write, range(count))))))
+    write_file(folder / Coco.file_name, Coco().dump(LabelSet({CLASS: ""}, list(parallel_map(write, range(count))))))
     if not store.classes.find(CLASS):
         store.classes.add(CLASS)
     return folder

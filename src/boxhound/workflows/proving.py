@@ -13,7 +13,7 @@ from boxhound.boxes import Boxes, Labels
 from boxhound.detector.metrics import Ranking, coco_average_precisions, match_voc
 from boxhound.detector.model import Model
 from boxhound.errors import BoxhoundError
-from boxhound.formats.table import read_labels
+from boxhound.formats.labels.reading import read_labels
 from boxhound.images import find_images
 from boxhound.parallel import Progress, parallel_map
 from boxhound.store import Store

@@ -11,12 +11,13 @@ import numpy as np
 from boxhound.boxes import Labels
 from boxhound.detector.effort import Effort
 from boxhound.errors import BoxhoundError
-from boxhound.formats.table import read_labels
+from boxhound.formats.labels.label_set import Problems
+from boxhound.formats.labels.reading import read_labels
 from boxhound.parallel import Progress, parallel_map, silent
 from boxhound.store import Store
 from boxhound.workflows.loop import Loop, Turn
 from boxhound.workflows.suggestions import suggest
-from boxhound.workflows.truth import Problems, Truth
+from boxhound.workflows.truth import Truth
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ class Script:
     def answers(self, store: Store) -> tuple[dict[int, Labels], Problems]:
         """By image id, for the images that the file labels for every class."""
         names = [each.name for each in store.classes.required()]
-        truth = Truth(self.truth, read_labels(self.truth), names, self.aliases)
+        truth = Truth(self.truth, read_labels(self.truth, names), names, self.aliases)
         given = truth.for_project(store).items()
         return {row.id: labels for row, labels in given if len(labels.answered) == len(names)}, dict(truth.problems)
 

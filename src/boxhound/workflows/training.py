@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from boxhound.boxes import Labels
@@ -37,6 +37,8 @@ class Knowledge:
     classes: tuple[Class, ...]
     labels: dict[int, Labels]  # by image id, oldest first, with boxes as shares of the image
     tile_side: int = 0  # that the boxes call for
+    validation: dict[int, Labels] = field(default_factory=dict)  # as `labels`, of the fixed validation set
+    aside: frozenset[int] = frozenset()  # those images and their copies, which are never trained on
 
     @cached_property
     def names(self) -> tuple[str, ...]:
@@ -97,18 +99,21 @@ class Trainer:
         if gone := [image.name for image in self._lost if image.id in labels]:
             raise BoxhoundError(
                 f"{len(gone)} labelled images, such as {gone[0]}, must be encoded, but their files have moved or "
-                "changed. Add the folder where they are now."
+                "changed. Find them with 'boxhound relink FOLDER'."
             )
         self.pool.copies.compare(labels.keys() - self._compared, self._progress)
         self._compared = set(labels)
+        held, aside = store.answers.validation(), frozenset(store.answers.set_aside())
         for number, given in labels.items():
-            image = self.images[number]
-            known.labels[number] = replace(given, boxes=given.boxes.scaled(1 / image.width, 1 / image.height))
-        return replace(known, tile_side=self._tile_side(labels) if self.pool.method.tiles else 0)
+            if number in held or number not in aside:
+                shares = given.boxes.scaled(1 / self.images[number].width, 1 / self.images[number].height)
+                (known.validation if number in held else known.labels)[number] = replace(given, boxes=shares)
+        side = self._tile_side({image: labels[image] for image in known.labels}) if self.pool.method.tiles else 0
+        return replace(known, tile_side=side, aside=aside)
 
     def grids(self, known: Knowledge) -> dict[int, Grid]:
         """Of the labelled images that are tiled."""
-        side, labelled = known.tile_side, [self.images[image] for image in known.labels]
+        side, labelled = known.tile_side, [self.images[image] for image in known.labels | known.validation]
         if not self._live:
             self.pool.tile(labelled, side, self._progress)
         return self.pool.grids(labelled, side)
@@ -186,3 +191,11 @@ class Trainer:
         if not (partly_tiled or provisional or self.pool.store.is_draft):
             save_arrays(self.pool.store.cache(_MODEL_FILE), model.to_arrays() | {"stamp": known.stamp})
         return model
+
+
+def current_model(trainer: Trainer) -> Model:
+    """Trained on every answer so far, and calibrated."""
+    if (model := saved_model(trainer.pool.store)) is None:
+        known = trainer.refresh()
+        model = trainer.finish(known, trainer.train(known))
+    return model

@@ -5,16 +5,18 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from boxhound.boxes import Boxes, Labels
+import numpy as np
+
+from boxhound.boxes import Boxes, Floats, Labels
 from boxhound.errors import BoxhoundError
-from boxhound.formats.label_set import LabelledImage, LabelSet
-from boxhound.formats.matching import pair_up
+from boxhound.formats.labels.label_set import LabelledImage, LabelSet, Problems
+from boxhound.formats.labels.matching import pair_up
+from boxhound.images import orientation_of
 from boxhound.store import Store
 from boxhound.store.classes import name_key
 from boxhound.store.images import ImageRow
 
-# The names of the images concerned, by what is wrong.
-Problems = dict[str, list[str]]
+_OVERHANG = 1.5  # pixels; tools differ by one in where they count from
 
 
 @dataclass
@@ -28,6 +30,10 @@ class Truth:
     problems: Problems = field(default_factory=lambda: defaultdict(list))
 
     def __post_init__(self) -> None:
+        for problem, names in self.labels.problems.items():
+            self.note(problem, names)
+        if not self.labels.images:
+            self.refuse()
         aliases = {name_key(name): alias for name, alias in self.aliases.items()}
         if strays := aliases.keys() - set(map(name_key, self.classes)):
             raise BoxhoundError(f'There is no class "{min(strays)}". This project has: {some_of(self.classes, 25)}.')
@@ -56,17 +62,26 @@ class Truth:
             )
         return pairing.pairs
 
-    def fitted(self, entry: LabelledImage, width: int, height: int) -> Labels | None:
-        """The entry's labels for an image of this size, or None if they were made on another size."""
-        if entry.width and entry.height and max(abs(entry.width - width), abs(entry.height - height)) > 1:
-            sizes = f"{entry.width} x {entry.height} in the labels, {width} x {height} upright"
-            self.note("are for an image of another size", [f"{entry.name} ({sizes})"])
-            return None
-        given = entry.labels.only(self._names)
+    def fitted(self, entry: LabelledImage, width: int, height: int, files: Iterable[Path] = ()) -> Labels | None:
+        """The entry's labels for an image of this size, or None if they were made on another. `files` hold it."""
+        given, size, stated = entry.labels.only(self._names), np.array([width, height]), (entry.width, entry.height)
+        edges = given.boxes.xyxy
+        if all(stated) and not _fits(stated, size, entry.in_shares):
+            # Some tools ignore an EXIF rotation, and their boxes are on the image as it is stored.
+            turn = next(map(orientation_of, files), 1) if _fits(stated, size[::-1], entry.in_shares) else 1
+            if turn < 5:
+                sizes = f"{entry.width} x {entry.height} in the labels, {width} x {height} upright"
+                self.note("are for an image of another size, and were left out", [f"{entry.name} ({sizes})"])
+                return None
+            edges = _upright(edges if entry.in_shares else edges / np.tile(stated, 2), turn) * np.tile(size, 2)
+        elif entry.in_shares:
+            edges = edges * np.tile(size, 2)
         names = [self._names[name] for name in given.boxes.labels.tolist()]
-        boxes = Boxes(given.boxes.xyxy, names, flags=given.boxes.flags).clipped(width, height)
+        boxes = Boxes(edges, names, flags=given.boxes.flags).clipped(width, height)
         if len(boxes) < len(names):
-            self.note("have a box with no area inside the image", [entry.name])
+            self.note("have a box with no area inside the image, which was left out", [entry.name])
+        elif (np.abs(boxes.xyxy - edges) > _OVERHANG).any():
+            self.note("have a box that reaches outside the image, which was cut to fit", [entry.name])
         # Losing its only box must not turn an image into a confirmed empty one.
         answered = {self._names[name] for name in given.answered} - (set(names) - set(boxes.labels.tolist()))
         return Labels(boxes, frozenset(answered), frozenset({self._names[name] for name in given.crowded} & answered))
@@ -80,7 +95,7 @@ class Truth:
         # Identical files are one image. If their labels differ, the fullest are likeliest to be complete.
         for entry, position in sorted(pairs, key=lambda pair: -len(pair[0].labels.boxes)):
             image = files[position][1]
-            labels = self.fitted(entry, image.width, image.height)
+            labels = self.fitted(entry, image.width, image.height, store.images.holding(image))
             if labels and labels.answered and found.setdefault(image, labels) != labels:
                 self.note("are for a copy of an image whose other labels were used", [entry.name])
         if not found:
@@ -95,8 +110,21 @@ class Truth:
         raise BoxhoundError(f"Nothing in {self.path} can be used. {' '.join(describe(self.problems))} Mend the file.")
 
 
+def _fits(stated: tuple[int, int], size: Floats, in_shares: bool) -> bool:
+    """Shares hold for any size of the same shape."""
+    scale = size.max() / max(stated) if in_shares else 1
+    return bool(np.abs(np.multiply(stated, scale) - size).max() <= max(1, scale))
+
+
+def _upright(shares: Floats, orientation: int) -> Floats:
+    """For the four that swap width and height."""
+    corners = shares.reshape(-1, 2, 2)[:, :, ::-1]
+    mirrored = {5: (0, 0), 6: (1, 0), 7: (1, 1), 8: (0, 1)}[orientation]
+    return np.sort(np.abs(corners - mirrored), axis=1).reshape(-1, 4)
+
+
 def describe(problems: Problems) -> list[str]:
-    return [f"{len(names)} of its entries {problem}: {some_of(names)}." for problem, names in problems.items()]
+    return [f"{len(names):,} of its entries {problem}: {some_of(names, 10)}." for problem, names in problems.items()]
 
 
 def some_of(names: Iterable[str], most: int = 3) -> str:

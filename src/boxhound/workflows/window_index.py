@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from boxhound.features.layout import WINDOW_WIDTH, WINDOWS
-from boxhound.parallel import Progress, batched, parallel_map
+from boxhound.parallel import Progress, batched, parallel_map, silent
 from boxhound.search.codes import DEFAULT_BITS, learn_code
 from boxhound.search.codes.coder import Coder
 from boxhound.selection.cells import Array, Cells, Lists, Placed
@@ -97,7 +97,7 @@ class WindowIndex:
             progress(_STAGE, 1, 1)
         self._cells, self._coder = Cells(arrays["axes"], arrays["centres"]), Coder.from_arrays(arrays)
         key = sha256(self._cells.centres.tobytes()).hexdigest()[:12]
-        self._placed = Records(self._source.cache(f"-cells-{key}"), _RECORD.itemsize)
+        self._placed = Records(self._source.cache(f"-cells-{key}"), _RECORD.itemsize, self._place)
         self._lists, self._listed, self._followed = Lists(), np.zeros(0, np.intp), 0
         self.centre, self._learned_at, self._edition = arrays["centre"], int(arrays["count"]), self._features.edition()
 
@@ -107,7 +107,7 @@ class WindowIndex:
             0, rows[:_SAMPLED_WINDOWS]
         ], features.whole
 
-    def _place(self, ids: Ids, progress: Progress) -> None:
+    def _place(self, ids: Ids, progress: Progress = silent) -> None:
         def place(some: list[int]) -> Any:
             features, records = self._source.read(some), np.zeros(len(some), _RECORD)
             records["cells"] = self._cells.place(features.embeddings)

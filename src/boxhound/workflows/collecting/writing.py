@@ -13,7 +13,7 @@ from boxhound.credits import FIELDS, Credit
 from boxhound.formats.bundles import writing_into
 from boxhound.formats.pictures import draw_sheet
 from boxhound.formats.sheets import to_csv
-from boxhound.images import ImageSource, read_bytes, upright_file
+from boxhound.images import ImageSource, portable_file, read_bytes
 from boxhound.workflows.collecting.cases import Case
 from boxhound.workflows.pool import Pool
 
@@ -57,7 +57,7 @@ def write_collection(pool: Pool, cases: Sequence[Case], out: Path) -> list[Synse
             sense, credits = case.sense, []
             for row in store.images.some(case.ids[case.accepted]).values():
                 if path := store.images.locate(row):
-                    content, suffix = upright_file(read_bytes(path), path.suffix)
+                    content, suffix = portable_file(read_bytes(path), path.suffix)
                     write(f"{sense.id}/{(name := f'{sense.id}_{row.sha256[:12]}{suffix.lower()}')}", content)
                     credits.append((name, *astuple(store.links.credit(row.sha256) or Credit("", ""))))
                     if len(credits) <= _ACROSS and len(tiles) < _PREVIEWED * _ACROSS:

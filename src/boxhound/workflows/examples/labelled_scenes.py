@@ -12,7 +12,8 @@ from PIL import Image
 
 from boxhound.errors import BoxhoundError
 from boxhound.features.cells import Cells
-from boxhound.formats.maps import read_class_names, read_label_image
+from boxhound.formats.maps import class_names_in, read_label_image
+from boxhound.formats.sheets import read_text
 from boxhound.images import find_images, load_image, naming, subfolders
 from boxhound.parallel import Progress, parallel_map
 from boxhound.scenes.transfer import POINTS
@@ -33,7 +34,7 @@ class LabelledScenes:
     def __init__(self, folder: Path, cells: Cells, ignore: Collection[int] | None, progress: Progress) -> None:
         self.pairs, self.memo, self._cells = _pairs(folder), Memo(folder, f"{cells.name}-scenes-1"), cells
         listed = (each / "classes.txt" for each in (folder, folder / "labels", folder.resolve().parent))
-        self.names = next((read_class_names(file) for file in listed if file.is_file()), {})
+        self.names = next((class_names_in(read_text(file)) for file in listed if file.is_file()), {})
         if ignore is None:
             ignore = {value for value, name in self.names.items() if _VOID_NAME.fullmatch(name)}
         maps, looks = [], []

@@ -8,7 +8,7 @@ from typing import Any
 from boxhound.boxes import Boxes, Labels, iou
 from boxhound.crowd.terms import UNIT
 from boxhound.store import Store
-from boxhound.workflows.exporting import file_names
+from boxhound.workflows.exports.naming import file_names
 from boxhound.workflows.sharing.consensus import Consensus
 from boxhound.workflows.sharing.evidence import Response
 from boxhound.workflows.sharing.judging import Verdict

@@ -21,7 +21,7 @@ export function progressView() {
   return h("div", { class: "page" }, h("h1", {}, "Progress"), body);
 }
 
-function summary({ points, held_out, confidence, own_only }) {
+function summary({ points, held_out, confidence, own_only, fixed }) {
   const [first, last] = [points[0], points.at(-1)];
   const range = `${Math.round(100 * confidence)}% interval: ${Math.round(last.low)} to ${Math.round(last.high)}`;
   return h(
@@ -42,9 +42,10 @@ function summary({ points, held_out, confidence, own_only }) {
     h(
       "p",
       { class: "muted" },
-      `Measured at IoU 0.5 on ${counted(held_out, "random image")} that these models did not train on. ` +
+      `Measured at IoU 0.5 on ${counted(held_out, fixed ? "validation image" : "random image")} that these models did not train on. ` +
         (own_only ? "All are your own images, not downloads. " : "") +
-        "Your detector trains on those too. Images from another camera or place may score lower.",
+        (fixed ? "" : "Your detector trains on those too. ") +
+        "Images from another camera or place may score lower.",
     ),
   );
 }

@@ -6,6 +6,14 @@ import { button, counted, form, h, openDialog, reporting, section, show, toast }
 import { outbox } from "../outbox.js";
 import { dropZone, folderField, upload } from "../sources.js";
 
+const FORMATS = {
+  coco: "COCO",
+  yolo: "YOLO",
+  voc: "PASCAL VOC",
+  cvat: "CVAT",
+  "label-studio": "Label Studio",
+  csv: "CSV",
+};
 const MEASURES = { "": "Balanced", recall: "Recall", precision: "Precision" };
 const percent = (share) => Number((100 * share).toFixed(2));
 
@@ -30,6 +38,12 @@ export function projectView(signal) {
 
   events.addEventListener("change", render, { signal });
   render();
+  const labelsOnly = button("Labels only", () => download(format.value, false));
+  const format = h(
+    "select",
+    { "aria-label": "Format", onchange: () => (labelsOnly.disabled = ["voc", "yolo"].includes(format.value)) },
+    Object.entries(FORMATS).map(([value, title]) => h("option", { value }, title)),
+  );
   const [folderRow, folder] = folderField();
   const addFolder = () => folder.value.trim() && change("POST", "folders", { path: folder.value });
   return h(
@@ -42,14 +56,16 @@ export function projectView(signal) {
       h(
         "p",
         { class: "muted" },
-        "The labelled images as a COCO data set. To run the detector on a folder: ",
+        "The labelled images as a data set, or the detector as one file. To run the detector on a folder: ",
         h("code", {}, "boxhound detect FOLDER -o boxes.csv"),
       ),
       h(
         "div",
         { class: "row" },
-        button("Download images and labels", () => download(true), { class: "primary" }),
-        button("Labels only", () => download(false)),
+        format,
+        button("Download images and labels", () => download(format.value, true), { class: "primary" }),
+        labelsOnly,
+        button("Detector (ONNX)", () => download("onnx")),
       ),
     ),
     section(
@@ -67,14 +83,15 @@ export function projectView(signal) {
   );
 }
 
-const download = reporting(async (images) => {
+const download = reporting(async (format, images = true) => {
   await outbox.flush();
-  const response = await request("GET", `export?images=${images}`);
+  const response = await request("GET", `export?format=${format}&images=${images}`);
   const href = URL.createObjectURL(await response.blob());
-  h("a", { href, download: `boxhound-coco.${images ? "zip" : "json"}` }).click();
+  h("a", { href, download: response.headers.get("Content-Disposition").split('"')[1] }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60000);
   const [count, left] = ["X-Images", "X-Left-Out"].map((name) => Number(response.headers.get(name)));
-  toast(`Exported ${counted(count, "image")}.${left ? ` Left out ${left} that lack a class or have moved.` : ""}`);
+  const what = `${format === "onnx" ? "a detector from " : ""}${counted(count, "image")}`;
+  toast(`Exported ${what}.${left ? ` Left out ${left} that lack a class or have moved.` : ""}`);
 });
 
 /** A row to change a class in, or with none given, to add one. */

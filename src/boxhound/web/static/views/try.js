@@ -13,7 +13,7 @@ export function tryView(signal) {
     if (!file) return;
     show(result, waiting("Looking…"));
     await outbox.flush();
-    const found = await api("POST", "detect", file).finally(() => show(result));
+    const found = await api("POST", "try", file).finally(() => show(result));
     const [picture, summary] = [h("div"), h("strong")];
     const slider = h("input", {
       type: "range",

@@ -2,36 +2,48 @@ import csv
 import io
 import json
 import zipfile
-from pathlib import PurePosixPath
+from dataclasses import replace
+from pathlib import Path, PurePosixPath
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import boxes_of, edges
 
-from boxhound import BoxhoundError, Labels
-from boxhound.formats import table
-from boxhound.formats.detections import WRITERS
-from boxhound.formats.label_set import LabelledImage, LabelSet
-from boxhound.formats.matching import pair_up
-from boxhound.formats.table import FORMATS, read_labels
+from boxhound import Boxes, BoxhoundError, Labels
+from boxhound.files import write_file
+from boxhound.formats.detections import WRITERS, Detection
+from boxhound.formats.labels import archive, manifest
+from boxhound.formats.labels.label_set import LabelledImage, LabelSet
+from boxhound.formats.labels.matching import pair_up
+from boxhound.formats.labels.reading import read_labels
+from boxhound.formats.labels.table import FORMATS
 
-CLASSES = {"zebra": "", '<"ä, b">': "a scratch", "unused": ""}
+CLASSES = {"no": "", '=<"ä, b: #&">': "a scratch", "007": ""}
 NAME = st.sampled_from(list(CLASSES)[:2])
 ROW = st.builds(lambda name, box, flags: (name, *box, 1, *flags), NAME, edges(), st.tuples(*[st.booleans()] * 3))
 
 
 @pytest.mark.parametrize("name", FORMATS)
-@given(images=st.lists(st.tuples(st.lists(ROW, max_size=4), st.frozensets(NAME)), max_size=4))
-def test_format_contract(name, images):
+@settings(max_examples=30)
+@given(images=st.lists(st.tuples(st.lists(ROW, max_size=4), st.frozensets(NAME)), min_size=1, max_size=4))
+def test_format_contract(name, images, tmp_path_factory):
     entries = [
-        LabelledImage(f"dir {n}/é.jpg", Labels(boxes_of(*rows), frozenset(CLASSES), crowded), 100, 100)
+        LabelledImage(f"={n} é.jpg", Labels(boxes_of(*rows), frozenset(CLASSES), crowded), 100, 100, str(n))
         for n, (rows, crowded) in enumerate(images)
     ]
-    format, labels = FORMATS[name], LabelSet(CLASSES, entries)
-    again = format.read(format.write(labels))
-    assert again == labels and list(again.classes) == list(CLASSES)
-    assert format.read(b"something else") is None
+    withheld = [each for each in entries if name == "yolo" and each.labels.crowded]
+    labels, folder = LabelSet(CLASSES, [e for e in entries if e not in withheld]), tmp_path_factory.mktemp("set")
+    files = FORMATS[name].write(labels) | {manifest.NAME: manifest.write_manifest(name, labels, {}, withheld)}
+    for path, content in files.items():
+        write_file(folder / path, content)
+    for place in {folder, folder / FORMATS[name].file_name}:
+        again = read_labels(place)
+        assert list(again.classes) == list(CLASSES) and not again.problems
+        for image, at in (pairs := pair_up(again.images, [PurePosixPath(each.name) for each in entries]).pairs):
+            boxes, wanted = image.labels.boxes.scaled(*[100 if image.in_shares else 1] * 2), entries[at].labels
+            assert replace(image.labels, boxes=Boxes(boxes.xyxy.round(3), boxes.labels, None, boxes.flags)) == wanted
+        assert len(pairs) == len(entries)
 
 
 def coco(**changes):
@@ -65,8 +77,8 @@ def test_coco_as_other_tools_write_it(content, tmp_path):
         (json.dumps(coco(image_id=2)), "image_id 2"),
         (json.dumps(coco() | {"images": coco()["images"] * 2}), "share an id"),
         (json.dumps({"images": [], "categories": []}), "annotations is not valid"),
-        ("[" * 100000, "no COCO labels"),
-        ("", "no COCO labels"),
+        ("[" * 100000, "not valid JSON"),
+        ("", "no labels in a known format"),
     ],
     ids=range(8),
 )
@@ -77,11 +89,12 @@ def test_faulty_files_name_the_cause(content, cause, tmp_path):
 
 
 def test_a_zip_is_read_without_unpacking_and_within_a_limit(tmp_path, monkeypatch):
-    with zipfile.ZipFile(tmp_path / "set", "w") as archive:
-        for name in ("train/l.json", "valid/l.JSON", "__MACOSX/._l.json"):
-            archive.writestr(name, json.dumps(coco()))
-    assert [image.name for image in read_labels(tmp_path / "set").images] == ["train/a.jpg", "valid/a.jpg"]
-    monkeypatch.setattr(table, "MAX_BYTES", 100)
+    with zipfile.ZipFile(tmp_path / "set", "w") as packed:
+        for name in ("train/l.json", "../valid/l.JSON", "__MACOSX/._l.json"):
+            packed.writestr(name, json.dumps(coco()))
+    assert [image.name for image in read_labels(tmp_path / "set").images] == ["train/a.jpg", "../valid/a.jpg"]
+    assert [each.name for each in tmp_path.rglob("*")] == ["set"] and not (tmp_path.parent / "valid").exists()
+    monkeypatch.setattr(archive, "MAX_BYTES", 300)
     with pytest.raises(BoxhoundError, match="holds over"):
         read_labels(tmp_path / "set")
 
@@ -95,6 +108,19 @@ def test_a_zip_is_read_without_unpacking_and_within_a_limit(tmp_path, monkeypatc
         (["one/a.jpg", "two/a.jpg"], ["/d/a.jpg"], {}, ["one/a.jpg", "two/a.jpg"]),
         (["a.jpg"], ["/d/one/a.jpg", "/d/two/a.jpg"], {}, ["a.jpg"]),
         (["A.jpg"], ["/d/a.jpg", "/d/A.jpg"], {"A.jpg": 1}, []),
+        (
+            ["one/labels/a", "b.1"],
+            ["/one/images/a.jpg", "/two/images/a.jpg", "/b.1.PNG"],
+            {"one/labels/a": 0, "b.1": 2},
+            [],
+        ),
+        (["a", "a.png"], ["/a.jpg", "/a.png"], {"a.png": 1}, ["a"]),
+        (
+            ["a_jpg.rf.0f3c.jpg", "one__b"],
+            ["/a.jpg", "/one/b.jpg", "/two/b.jpg"],
+            {"a_jpg.rf.0f3c.jpg": 0, "one__b": 1},
+            [],
+        ),
         (["e\u0301.jpg", "b.jpg"], ["/d/é.jpg"], {"e\u0301.jpg": 0}, []),
     ],
 )
@@ -108,5 +134,5 @@ def test_names_are_matched_but_never_guessed(names, paths, pairs, ambiguous):
 
 def test_names_stay_text_in_a_spreadsheet():
     out = io.StringIO()
-    WRITERS["csv"]([], [LabelledImage('=1+1,"x".jpg', Labels(boxes_of(("@SUM(1)", 0, 0, 1, 1, 0.5))))], out)
+    WRITERS["csv"]([], [Detection(Path('=1+1,"x".jpg'), boxes_of(("@SUM(1)", 0, 0, 1, 1, 0.5)))], out)
     assert list(csv.reader(io.StringIO(out.getvalue())))[1][:2] == ['./=1+1,"x".jpg', "'@SUM(1)"]

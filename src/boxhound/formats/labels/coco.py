@@ -1,15 +1,16 @@
 """COCO JSON. `iscrowd` marks a difficult box, or, over the whole image, a class with too many objects to box."""
 
 import json
-from collections import defaultdict
 from dataclasses import asdict
+from pathlib import PurePosixPath
 from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from boxhound.boxes import Box, Boxes, Labels
+from boxhound.boxes import Box
 from boxhound.errors import BoxhoundError
-from boxhound.formats.label_set import LabelledImage, LabelSet
+from boxhound.formats.labels.draft import Draft, Format, is_set
+from boxhound.formats.labels.label_set import PREDICTED, TRAIN, VALIDATION, LabelSet
 
 # Tools write ids as 1, 1.0 or "1".
 _Id = Annotated[int | str, Field(union_mode="left_to_right")]
@@ -34,19 +35,12 @@ class _Category(_Entry):
     description: str | None = None
 
 
-class _Attributes(_Entry):
-    truncated: bool | None = None
-    unusual: bool | None = None
-    difficult: bool | None = None
-    too_many_to_box: bool | None = None
-
-
 class _Annotation(_Entry):
     image_id: _Id
     category_id: _Id
     bbox: tuple[float, float, float, float]
     iscrowd: bool | None = None
-    attributes: Annotated[_Attributes | Any, Field(union_mode="left_to_right")] = None
+    attributes: Any = None
 
 
 class _File(_Entry):
@@ -55,26 +49,30 @@ class _File(_Entry):
     annotations: list[_Annotation]
 
 
-class Coco:
-    file_name = "annotations.json"
+class Coco(Format):
+    title, kind, file_name, lists_classes = "COCO", "json", "annotations.json", True
 
-    def read(self, content: bytes) -> LabelSet | None:
+    def read(self, data: Any, name: PurePosixPath, draft: Draft) -> bool:
+        if not isinstance(data, dict) or not {"images", "annotations"} & data.keys() or "data" in data:
+            return False
+        if "categories" not in data and '"caption"' in json.dumps(data.get("annotations"))[:1000]:
+            return False  # it lies beside the boxes in COCO's own download
         try:
-            data = json.loads(content)
-        except (ValueError, RecursionError) as error:
-            if b'"images"' in content or b'"annotations"' in content:
-                raise BoxhoundError(f"this is not valid JSON ({error}). Mend it, or export it again.") from error
-            return None
-        if not isinstance(data, dict) or not {"images", "annotations"} & data.keys():
-            return None
-        try:
-            return _label_set(_File.model_validate(data))
+            _read(_File.model_validate(data), name, draft)
         except ValidationError as error:
             first = error.errors()[0]
             where = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in first["loc"])
             raise BoxhoundError(f"{where[1:]} is not valid COCO ({first['msg']}). Mend that entry.") from error
+        return True
 
-    def write(self, labels: LabelSet, scores: bool = False) -> bytes:
+    def write(self, labels: LabelSet) -> dict[str, bytes]:
+        """With a validation split, there is a file for each side."""
+        if not (held := [image for image in labels.images if image.split == VALIDATION]):
+            return {self.file_name: self.dump(labels)}
+        sides = {VALIDATION: held, TRAIN: [image for image in labels.images if image.split != VALIDATION]}
+        return {f"{side}.json": self.dump(LabelSet(labels.classes, images)) for side, images in sides.items()}
+
+    def dump(self, labels: LabelSet, scores: bool = False) -> bytes:
         ids = {name: number for number, name in enumerate(labels.classes, 1)}
         images, annotations = [], []
         licences: dict[tuple[str, str], int] = {}
@@ -84,12 +82,10 @@ class Coco:
             if credit := image.credit:
                 licence = licences.setdefault((credit.licence, credit.licence_url), len(licences) + 1)
                 images[-1] |= {"license": licence, "credit": _given(**asdict(credit))}
-            for box in image.labels.boxes:
-                extra = _given(attributes=_given(truncated=box.truncated, unusual=box.unusual))
-                annotations.append(_annotation(box, number, ids) | extra | ({"score": box.score} if scores else {}))
-            for name in sorted(image.labels.crowded):
-                whole = Box(name, 0, 0, image.width, image.height, difficult=True)
-                annotations.append(_annotation(whole, number, ids) | {"attributes": {"too_many_to_box": True}})
+            for box, marks in image.marked():
+                extra = _given(attributes={mark: True for mark in marks if mark != "difficult"})
+                scored = {"score": box.score} if scores or PREDICTED in marks else {}
+                annotations.append(_annotation(box, number, ids) | extra | scored)
         return json.dumps(
             {
                 "info": {"description": "Made with Boxhound"},
@@ -116,42 +112,24 @@ def _annotation(box: Box, image_id: int, ids: dict[str, int]) -> dict[str, Any]:
     }
 
 
-def _label_set(file: _File) -> LabelSet:
+def _read(file: _File, name: PurePosixPath, draft: Draft) -> None:
     names = {category.id: category.name for category in file.categories}
     image_ids = {image.id for image in file.images}
     if len(names) < len(file.categories) or len(image_ids) < len(file.images):
         raise BoxhoundError("two images or two categories share an id, so boxes are ambiguous. Give each its own.")
 
-    boxes, crowded = defaultdict(list), defaultdict(set)
+    entries = {each.id: draft.image(name, each.file_name, each.width, each.height, each.sha256) for each in file.images}
     for index, note in enumerate(file.annotations):
         if note.image_id not in image_ids or note.category_id not in names:
             raise BoxhoundError(
                 f"annotations[{index}] has image_id {note.image_id} and category_id {note.category_id}, "
                 "and the file does not list both. Mend that entry."
             )
-        name, (x, y, width, height) = names[note.category_id], note.bbox
-        marks = note.attributes if isinstance(note.attributes, _Attributes) else _Attributes()
-        if marks.too_many_to_box:
-            crowded[note.image_id].add(name)
-        else:
-            # A box dragged up or to the left has a negative size in some tools.
-            (x1, x2), (y1, y2) = sorted((x, x + width)), sorted((y, y + height))
-            flags = map(bool, (marks.truncated, marks.unusual, note.iscrowd or marks.difficult))
-            boxes[note.image_id].append(Box(name, x1, y1, x2, y2, 1.0, *flags))
+        (x, y, width, height), given = note.bbox, note.attributes if isinstance(note.attributes, dict) else {}
+        marks = [mark for mark in given if is_set(given[mark])] + ["difficult"] * bool(note.iscrowd)
+        entries[note.image_id].add(names[note.category_id], (x, y, x + width, y + height), marks)
 
     # Some tools list a parent of all classes as a class of its own.
     used = {names[note.category_id] for note in file.annotations}
     parents = {each.supercategory for each in file.categories if each.supercategory != each.name} - used
-    classes = {each.name: each.description or "" for each in file.categories if each.name not in parents}
-    answered = frozenset(classes)
-    images = [
-        LabelledImage(
-            image.file_name.replace("\\", "/"),
-            Labels(Boxes.from_rows(boxes[image.id]), answered, frozenset(crowded[image.id])),
-            round(image.width or 0),
-            round(image.height or 0),
-            image.sha256,
-        )
-        for image in file.images
-    ]
-    return LabelSet(classes, images)
+    draft.classes = {each.name: each.description or "" for each in file.categories if each.name not in parents}
