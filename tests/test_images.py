@@ -1,4 +1,5 @@
 import io
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -6,7 +7,7 @@ from PIL import Image
 from support import save_plain
 
 from boxhound import BoxhoundError, images
-from boxhound.images import find_images, load_image, relative_names, to_jpeg
+from boxhound.images import find_images, load_image, portable_file, relative_names, to_jpeg
 
 # What a camera stores for each EXIF orientation, given the upright picture.
 TURN = Image.Transpose
@@ -82,3 +83,10 @@ def test_the_capture_time_is_read():
     assert load_image(saved(Image.new("RGB", (9, 9)), "JPEG", exif=exif)).taken == "2026-05-04T03:02:01+02:00"
     exif.get_ifd(0x8769)[0x9003] = "0000:00:00 00:00:00"
     assert load_image(saved(Image.new("RGB", (9, 9)), "JPEG", exif=exif)).taken == ""
+
+
+def test_heic_comes_out_upright_and_without_its_metadata():
+    content = (Path(__file__).parent / "reference/on-its-side.heic").read_bytes()
+    pixels, (exported, suffix) = load_image(content).pixels, portable_file(content, ".HEIC")
+    assert pixels.size == (96, 64) and min(pixels.getpixel((9, 9))) > 240 > max(pixels.getpixel((80, 9)))
+    assert b"secret" in content and b"secret" not in to_jpeg(content, 100) + exported and suffix == ".jpg"

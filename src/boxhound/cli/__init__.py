@@ -71,7 +71,8 @@ def _before(
 def main() -> None:
     warnings.filterwarnings("ignore", module="PIL")  # about odd metadata, which changes no result
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # a name may not fit the terminal's encoding
+        # A name may not fit the terminal's encoding. A redirected result is UTF-8, as its file would be.
+        sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace")
     try:
         app(prog_name="boxhound")
     except BoxhoundError as error:

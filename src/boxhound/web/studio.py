@@ -1,16 +1,14 @@
 """The routes that Label Studio calls on a model. Its webhooks carry no password, so the key is in the address."""
 
-from typing import Annotated, Any
+from datetime import datetime
+from typing import Any
 
 from fastapi import APIRouter, Response
-from pydantic import BaseModel, BeforeValidator, Field
+from pydantic import BaseModel, Field
 
 from boxhound.errors import BoxhoundError
 from boxhound.web.shapes import Json
-from boxhound.workflows.studio import Studio
-
-# In some requests it is "<id>.<time of creation>".
-ProjectId = Annotated[int, BeforeValidator(lambda given: str(given).partition(".")[0])]
+from boxhound.workflows.studio import Studio, StudioProject
 
 
 class Task(BaseModel):
@@ -24,7 +22,7 @@ class Annotation(BaseModel):
 
 
 class Setup(BaseModel):
-    project: ProjectId
+    project: str = Field(pattern=r"^\d+(\.\d+)?$", coerce_numbers_to_str=True)  # its id, and when it was created
     config: str = Field(alias="schema")
     hostname: str | None = None
     access_token: str | None = None
@@ -36,7 +34,8 @@ class Asking(BaseModel):
 
 
 class Project(BaseModel):
-    id: ProjectId
+    id: int
+    created_at: datetime | None = None
     label_config: str = ""
 
 
@@ -49,7 +48,7 @@ class Event(BaseModel):
 
 
 def routes(studio: Studio) -> APIRouter:
-    router = APIRouter()
+    router, met = APIRouter(), dict[int, StudioProject]()
 
     @router.get("/")
     @router.get("/health")
@@ -58,7 +57,9 @@ def routes(studio: Studio) -> APIRouter:
 
     @router.post("/setup")
     def set_up(given: Setup) -> Json:
-        studio.set_up(given.project, given.config, given.hostname or "", given.access_token or "")
+        number, _, created = given.project.partition(".")
+        met[int(number)] = project = StudioProject(int(number), int(created or 0))
+        studio.set_up(project, given.config, given.hostname or "", given.access_token or "")
         return {"model_version": studio.version}
 
     @router.post("/predict")
@@ -67,19 +68,21 @@ def routes(studio: Studio) -> APIRouter:
 
     @router.post("/webhook")
     def hear(event: Event, response: Response) -> Json:
-        if not (project := event.project) or not event.action.startswith(("ANNOTATION", "START_TRAINING", "TASKS_DEL")):
+        if not (about := event.project) or not event.action.startswith(("ANNOTATION", "START_TRAINING", "TASKS_DEL")):
             return {"status": "ignored"}
+        project = StudioProject(about.id, int(about.created_at.timestamp()) if about.created_at else 0)
+        project = project if about.created_at else met.get(about.id, project)
         if event.action in ("ANNOTATION_DELETED", "ANNOTATIONS_DELETED"):
             gone = [*event.annotations, *([event.annotation] if isinstance(event.annotation, Annotation) else [])]
-            studio.forget(project.id, [each.id for each in gone])
+            studio.forget(project, [each.id for each in gone])
             studio.behind()
         elif isinstance(event.annotation, Annotation):
             if not (isinstance(event.task, dict) and isinstance(event.task.get("data"), dict)):
                 raise BoxhoundError('An annotation must come with its "task".')
-            studio.learn(project.id, project.label_config, [(event.task, event.annotation.model_dump())])
+            studio.learn(project, about.label_config, [(event.task, event.annotation.model_dump())])
             studio.behind()
         else:
-            studio.behind(lambda: studio.catch_up(project.id, project.label_config))
+            studio.behind(lambda: studio.catch_up(project, about.label_config))
         response.status_code = 201
         return {"status": "ok"}
 

@@ -1,11 +1,13 @@
 """Be the model behind a Label Studio project: suggest boxes, learn from each annotation, and say what is in doubt."""
 
 import json
+import math
 import threading
+import time
 import uuid
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import PurePosixPath
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -28,6 +30,16 @@ _SHARE_OF_BEST, _LEAST_OFFERED = 0.6, 0.05
 _LEAST_DOUBTED = 0.02  # score
 
 
+class StudioProject(NamedTuple):
+    id: int
+    created: int  # another installation may have a project of the same id
+
+    @property
+    def key(self) -> str:
+        """What the tokens of its answers start with."""
+        return f"studio:{self.id}.{self.created}:"
+
+
 class Studio:
     """Threads may share it. `tell` hears of whatever Label Studio would not show."""
 
@@ -35,14 +47,15 @@ class Studio:
         self._pool, self._store, self._client, self._tell = pool, pool.store, client, tell
         self._trainer, self._training = Trainer(pool), threading.Lock()
         self._trained: tuple[Knowledge, Model] | None = None
-        self._met: set[int] = set()
+        self._met: set[StudioProject] = set()
+        self._heard: dict[str, float] = {}  # when a webhook last spoke of each annotation
 
     @property
     def version(self) -> str:
         """Label Studio asks about a task again only when this has changed."""
         return f"boxhound-{self._store.revision}"
 
-    def set_up(self, project: int, config: str, url: str, token: str) -> None:
+    def set_up(self, project: StudioProject, config: str, url: str, token: str) -> None:
         """The first time, it catches up with whatever was annotated while it was away."""
         self._client.meet(url, token)
         self._configured(config)
@@ -75,35 +88,40 @@ class Studio:
 
         return list(parallel_map(prediction, images))
 
-    def learn(self, project: int, config: str, annotated: Sequence[tuple[Json, Json]]) -> None:
+    def learn(
+        self, project: StudioProject, config: str, annotated: Sequence[tuple[Json, Json]], as_of: float = math.inf
+    ) -> None:
         """From (task, annotation) pairs. They are on disk when this returns, and each replaces its earlier self."""
         (names, labels), answers = self._configured(config), self._store.answers
         ours = {theirs: name for name, theirs in labels.items()}
         for image, (_, annotation) in zip(self._images([task for task, _ in annotated], names), annotated, strict=True):
             own = [each for each in annotation["result"] if each.get("from_name", names.from_name) == names.from_name]
             answered = read_annotations([{**annotation, "result": own}], entry := Entry(image.name if image else ""))
-            start = f"studio:{project}:{int(annotation['id'])}:"
+            start = f"{project.key}{annotation['id']}:"
             said = digest(json.dumps([answered, entry.boxes, sorted(entry.crowded), sorted(ours)]).encode())[:16]
             with self._store.database.transaction():
-                if not image or any(token.startswith(start + said) for token in answers.tokens(start)):
+                if not image or not self._is_news(start, as_of):
                     continue
-                self.forget(project, [annotation["id"]])
+                if any(token.startswith(start + said) for token in answers.tokens(start)):
+                    continue
+                self.forget(project, [annotation["id"]], as_of)
                 boxes = Boxes.from_rows(box._replace(label=ours[box.label]) for box in entry.boxes if box.label in ours)
                 boxes = boxes.scaled(image.width, image.height).clipped(image.width, image.height)
                 given = Labels(boxes, frozenset(labels), frozenset(ours[name] for name in entry.crowded & ours.keys()))
                 if answered:
                     answers.record(image, given, "label-studio", f"{start}{said}:{uuid.uuid4().hex}")
 
-    def forget(self, project: int, annotations: Sequence[int]) -> None:
-        for number in annotations:
-            for token in self._store.answers.tokens(f"studio:{project}:{int(number)}:"):
-                self._store.answers.withdraw(token)
+    def forget(self, project: StudioProject, annotations: Sequence[int], as_of: float = math.inf) -> None:
+        with self._store.database.transaction():
+            for start in (f"{project.key}{number}:" for number in annotations):
+                for token in self._store.answers.tokens(start) if self._is_news(start, as_of) else ():
+                    self._store.answers.withdraw(token)
 
-    def catch_up(self, project: int, config: str) -> None:
-        known = {int(token.split(":")[2]) for token in self._store.answers.tokens(f"studio:{project}:")}
-        annotated = [(task, each) for task in self._client.tasks(project) for each in task["annotations"]]
-        self.learn(project, config, annotated)
-        self.forget(project, sorted(known - {each["id"] for _, each in annotated}))
+    def catch_up(self, project: StudioProject, config: str) -> None:
+        as_of, known = time.monotonic(), {int(each.split(":")[2]) for each in self._store.answers.tokens(project.key)}
+        annotated = [(task, each) for task in self._client.tasks(project.id) for each in task["annotations"]]
+        self.learn(project, config, annotated, as_of)
+        self.forget(project, sorted(known - {each["id"] for _, each in annotated}), as_of)
 
     def train(self) -> tuple[Knowledge, Model]:
         with self._training:
@@ -123,6 +141,12 @@ class Studio:
                     self._tell(str(error))
 
         threading.Thread(target=run, daemon=True).start()
+
+    def _is_news(self, annotation: str, as_of: float) -> bool:
+        """Catching up is slow, and must not undo what a webhook has said since."""
+        if as_of == math.inf:
+            self._heard[annotation] = time.monotonic()
+        return self._heard.get(annotation, -math.inf) < as_of
 
     def _configured(self, text: str) -> tuple[Config, Mapping[str, str]]:
         """With Label Studio's label for each of our classes. Those that the project lacks are added."""

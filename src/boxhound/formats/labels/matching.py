@@ -15,7 +15,7 @@ FLATTENED = "__"  # stands for a slash, in formats that have no folders
 # They say what a folder holds, and not which images.
 _GENERIC = frozenset(("images", "jpegimages", "labels", "annotations", "obj_train_data"))
 _ROBOFLOW = re.compile(r"(?i)(.+)_(jpe?g|png|bmp|tiff?|webp|heic)\.rf\.\w+(\.\w+)?")
-_LABEL_STUDIO = re.compile(r"(?!\d{8})[0-9a-f]{8}(?:-|__)(.+\w)")  # a hash, and never a date
+_LABEL_STUDIO = re.compile(r"(?!\d{8})[0-9a-f]{8}(?:-|__)(.+)")  # a hash, and never a date
 
 
 @dataclass

@@ -19,7 +19,7 @@ from boxhound.parallel import Progress, parallel_map
 from boxhound.scenes.transfer import POINTS
 from boxhound.store.memo import Memo
 
-GRID = 28
+GRID = 24
 MAX_CLASSES = 255
 MAX_SCENES = 100_000
 
@@ -32,7 +32,7 @@ class LabelledScenes:
     """`values` has the label values that are classes, and `maps` each scene's places in that list, at a small size."""
 
     def __init__(self, folder: Path, cells: Cells, ignore: Collection[int] | None, progress: Progress) -> None:
-        self.pairs, self.memo, self._cells = _pairs(folder), Memo(folder, f"{cells.name}-scenes-1"), cells
+        self.pairs, self.memo, self._cells = _pairs(folder), Memo(folder, f"{cells.name}-scenes-2"), cells
         listed = (each / "classes.txt" for each in (folder, folder / "labels", folder.resolve().parent))
         self.names = next((class_names_in(read_text(file)) for file in listed if file.is_file()), {})
         if ignore is None:

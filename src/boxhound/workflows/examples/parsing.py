@@ -24,8 +24,8 @@ from boxhound.workflows.examples.labelled_scenes import GRID, LabelledScenes
 METHODS = ("flow", "vote")
 
 _GRID = 36  # finer than the examples', of which there are many more to encode
-_NEIGHBOURS = 16
-_MOST_LEARNED_FROM = 400  # scenes
+_NEIGHBOURS = 12
+_MOST_LEARNED_FROM = 300  # scenes
 _KEPT = 200  # scenes' embedded cells, in memory
 _LEAST_SIDE = 1280
 
