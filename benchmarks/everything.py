@@ -28,8 +28,8 @@ from boxhound.formats.labels.table import FORMATS
 
 SIZES = {"small": (50, 10, 10), "large": (5000, 1000, 500)}  # images in the project, labelled ones, and new ones
 NAMES = ["dog", "car", "person"]
-PAGES = {"label": ".frame img", "review": ".gallery img", "explore": ".gallery img", "progress": ".verdict"}
-PAGES |= {"try": "h1", "crowd": "h2", "project": "h2"}
+PAGES = {"label": ".frame img", "review": ".gallery .card", "explore": ".gallery .card", "progress": ".verdict"}
+PAGES |= {"try": "h1:has-text('Try')", "crowd": "h2", "project": "select"}
 
 parser = arguments(__doc__)
 parser.add_argument("--only", nargs="*", default=["labels", "models", "python", "web", "images", "examples"])
@@ -118,10 +118,10 @@ def web(time_it, folder, photo, **_):
                     page.goto(f"{site}#{name}")
                     time_it(
                         f"the {name.title()} page, first",
-                        partial(page.wait_for_selector, f"main {shown}", timeout=600_000),
+                        partial(page.wait_for_selector, f"main {shown}", timeout=90_000),
                     )
             state, task = route("GET", "state").json(), route("GET", "tasks").json()["tasks"][0]
-            for end in ("", "/picture", "/windows?class_id=1", "/similar"):
+            for end in ("", "/picture", f"/windows?class_id={task['classes'][0]}", "/similar"):
                 route("GET", f"images/{task['id']}{end}", f"images/ID{end.partition('?')[0]}")
             for path in ("explore", "crowd", "crowd/disputes", "crawl", "folders", "similar?words=dog", "export"):
                 route("GET", path)

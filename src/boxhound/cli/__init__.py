@@ -1,5 +1,6 @@
 """The `boxhound` command. Commands import what they need when they run, so that `--help` is instant."""
 
+import gc
 import io
 import sys
 import warnings
@@ -69,6 +70,7 @@ def _before(
 
 
 def main() -> None:
+    gc.set_threshold(20_000)  # by default, collections take a fifth of the time of importing the libraries
     warnings.filterwarnings("ignore", module="PIL")  # about odd metadata, which changes no result
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A name may not fit the terminal's encoding. A redirected result is UTF-8, as its file would be.

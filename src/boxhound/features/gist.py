@@ -5,7 +5,6 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
-from scipy import fft
 
 SIDE = 96
 WIDTH = 512
@@ -17,6 +16,8 @@ _LOCAL = 0.04  # cycles a pixel; slower changes of light and contrast are evened
 
 
 def gist(pixels: Image.Image) -> NDArray[np.float32]:
+    from scipy import fft  # slow to import, and the default features have no use for it
+
     grey = np.asarray(pixels.convert("L").resize((SIDE, SIDE), reducing_gap=3), np.float32)
     blur, bank = _filters()
 
@@ -32,7 +33,7 @@ def gist(pixels: Image.Image) -> NDArray[np.float32]:
 
 @cache
 def _filters() -> tuple[NDArray[np.float32], NDArray[np.float32]]:
-    steps = fft.fftfreq(SIDE + 2 * _MARGIN)
+    steps = np.fft.fftfreq(SIDE + 2 * _MARGIN)
     plane = steps + 1j * steps[:, None]
     peaks = _FINEST / _SCALE_STEP ** np.arange(_SCALES)[:, None, None, None]
     turned = np.angle(plane * np.exp(1j * np.pi * np.arange(_ORIENTATIONS) / _ORIENTATIONS)[:, None, None])

@@ -1,15 +1,18 @@
 """Start ONNX Runtime on the best device here, at a precision that it computes correctly."""
 
 import os
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
 import onnxruntime
 
 from boxhound.errors import BoxhoundError
+from boxhound.files import user_cache, write_file
 
 _GPUS = ("CUDAExecutionProvider", "MIGraphXExecutionProvider", "ROCMExecutionProvider")
 _CPU = "CPUExecutionProvider"
+_PROBE = "probe-1.onnx"
 
 onnxruntime.disable_telemetry_events()
 
@@ -39,7 +42,14 @@ def weight_bits() -> int:
 
 @cache
 def _probe() -> bytes:
+    """It is kept, since the library that builds it is slow to import."""
+    with suppress(Exception):  # it is missing or damaged
+        start(content := (user_cache() / _PROBE).read_bytes())
+        return content
     from boxhound.features.graph import Graph
 
     graph = Graph()
-    return graph.serialise({"overflows": graph.op("Cast", graph.overflows(), to=1)})
+    content = graph.serialise({"overflows": graph.op("Cast", graph.overflows(), to=1)})
+    with suppress(OSError):
+        write_file(user_cache() / _PROBE, content)
+    return content

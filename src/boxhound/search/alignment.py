@@ -1,7 +1,8 @@
 """Lay one thumbnail over another, allowing for a light crop, and see how well they agree."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import numba
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
@@ -12,6 +13,7 @@ _STEPS = ((16, 5), (32, 3), (64, 2))  # sides, and rounds of Gauss-Newton at eac
 _LEAST_OVERLAP = 0.6  # along each side
 _HOPELESS = 0.5  # correlation at a coarse side
 _STILL = 0.004  # of the side
+_DAMPING = 1e-3 * np.eye(6)
 
 Grey = NDArray[np.float32]
 
@@ -30,18 +32,13 @@ def compare(first: NDArray[np.uint8], second: NDArray[np.uint8]) -> Agreement:
     warp = np.zeros((2, 2))  # for rows, then columns: a shift and a stretch, as shares of the side
     for side, rounds in _STEPS:
         fixed, moving = _reduced(first, side), _reduced(second, side)
-        layers = np.stack([moving, *np.gradient(moving)])
-        for _ in range(rounds):
-            if not (overlap := _overlap(fixed, layers, warp)):
+        for left in range(rounds, -1, -1):
+            target, image, normal = _overlap(fixed, moving, warp)
+            if not target.size:
                 return Agreement()
-            target, (image, down, across), (y, x) = overlap
-            terms = np.stack([down, down * y[:, None], across, across * x, image, np.ones_like(image)]).reshape(6, -1)
-            normal = terms.astype(np.float64) @ terms.T
-            step = np.linalg.solve(normal + 1e-3 * np.eye(6), terms @ target.ravel())
-            warp += (step[:4] / max(step[4], 0.5)).clip(-1.5, 1.5).reshape(2, 2) * (1, 2) / side
-        if not (overlap := _overlap(fixed, layers[:1], warp)):
-            return Agreement()
-        target, (image,), _ = overlap
+            if left:
+                step = np.linalg.solve(normal[:, :6] + _DAMPING, normal[:, 6])
+                warp += (step[:4] / max(step[4], 0.5)).clip(-1.5, 1.5).reshape(2, 2) * (1, 2) / side
         if _correlation(target, image) < _HOPELESS:
             return Agreement()
     target, image = _smoothed(target), _smoothed(image)
@@ -49,24 +46,56 @@ def compare(first: NDArray[np.uint8], second: NDArray[np.uint8]) -> Agreement:
     return Agreement(detail, float(np.abs(target - image).max()), bool(np.abs(warp).max() > _STILL))
 
 
-def _reduced(pixels: NDArray[np.uint8], side: int) -> Grey:
-    return pixels.reshape(side, SIDE // side, side, SIDE // side).mean(axis=(1, 3), dtype=np.float32)
+@numba.njit(cache=True, nogil=True)
+def _reduced(pixels: Any, side: int) -> Any:
+    """(3, side, side): the image, and its slopes down and across."""
+    step, layers = SIDE // side, np.zeros((3, side, side), np.float32)
+    for y in range(SIDE):
+        for x in range(SIDE):
+            layers[0, y // step, x // step] += pixels[y, x] / step**2
+    for along in range(side):
+        before, after = max(along - 1, 0), min(along + 1, side - 1)
+        for at in range(side):
+            layers[1, along, at] = (layers[0, after, at] - layers[0, before, at]) / (after - before)
+            layers[2, at, along] = (layers[0, at, after] - layers[0, at, before]) / (after - before)
+    return layers
 
 
-def _overlap(fixed: Grey, layers: Grey, warp: NDArray[np.float64]) -> tuple[Grey, Grey, list[Grey]] | None:
-    """The part of `fixed` that the warped layers cover, those layers, and the positions there from -1 to 1."""
-    side = len(fixed)
-    index = np.arange(side, dtype=np.float32)
-    centred = (index + 0.5) / side - 0.5
-    kept, weights = [], []
-    for shift, stretch in warp.tolist():
-        source = index + side * (shift + stretch * centred)
-        inside = (source > -0.25) & (source < side - 0.75)
-        if inside.sum() < _LEAST_OVERLAP * side or stretch < _LEAST_OVERLAP - 1:
-            return None
-        kept.append(inside)
-        weights.append((1 - np.abs(source[inside, None].clip(0, side - 1) - index)).clip(0))
-    return fixed[kept[0]][:, kept[1]], weights[0] @ layers @ weights[1].T, [2 * centred[each] for each in kept]
+@numba.njit(cache=True, nogil=True, fastmath=True)
+def _overlap(fixed: Any, moving: Any, warp: Any) -> tuple[Any, Any, Any]:
+    """The part of `fixed` that the warped image covers, or none if that is too little; that image; and the normal
+    equations for a step in the warp, the gain and the level."""
+    side = fixed.shape[1]
+    sources, first, count = np.empty((2, side)), np.zeros(2, np.intp), np.zeros(2, np.intp)
+    for axis in range(2):
+        for at in range(side):
+            source = at + side * warp[axis, 0] + warp[axis, 1] * (at + 0.5 - side / 2)
+            sources[axis, at] = min(max(source, 0), side - 1.000001)
+            first[axis] += source <= -0.25
+            count[axis] += -0.25 < source < side - 0.75
+        if count[axis] < _LEAST_OVERLAP * side or warp[axis, 1] < _LEAST_OVERLAP - 1:
+            count[axis] = 0
+    terms, normal = np.empty((7, count[0], count[1]), np.float32), np.empty((6, 7))
+    for row in range(count[0]):
+        for column in range(count[1]):
+            y, x = first[0] + row, first[1] + column
+            top, left = int(sources[0, y]), int(sources[1, x])
+            down, across = sources[0, y] - top, sources[1, x] - left
+            for layer, term in ((0, 4), (1, 0), (2, 2)):
+                upper = moving[layer, top, left] * (1 - across) + moving[layer, top, left + 1] * across
+                lower = moving[layer, top + 1, left] * (1 - across) + moving[layer, top + 1, left + 1] * across
+                terms[term, row, column] = upper * (1 - down) + lower * down
+            terms[1, row, column] = terms[0, row, column] * ((2 * y + 1) / side - 1)
+            terms[3, row, column] = terms[2, row, column] * ((2 * x + 1) / side - 1)
+            terms[5, row, column], terms[6, row, column] = 1, fixed[0, y, x]
+    flat = terms.reshape(7, count[0] * count[1])
+    for one in range(6):
+        for other in range(7):
+            total = 0.0
+            for at in range(flat.shape[1]):
+                total += np.float64(flat[one, at]) * flat[other, at]
+            normal[one, other] = total
+    return terms[6], terms[4], normal
 
 
 def _smoothed(image: Grey) -> Grey:

@@ -1,15 +1,14 @@
-"""WordNet 3.0's nouns, read through NLTK from any of the folders and zips that it comes in."""
+"""WordNet 3.0's nouns, from any of the folders and zips that it comes in."""
 
-import io
 import re
-import threading
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from boxhound.errors import BoxhoundError
+from boxhound.words.nouns import Nouns
 
 # ImageNet's four, then three more of the web's most used.
 LANGUAGES = ("spa", "ita", "nld", "cmn", "fra", "jpn", "por")
@@ -26,6 +25,10 @@ class Sense:
     words: tuple[str, ...]
     definition: str
 
+    @property
+    def number(self) -> int:
+        return int(self.id[1:])
+
 
 class WordNet:
     """Threads may share it."""
@@ -34,56 +37,49 @@ class WordNet:
         self._folder = folder
         if not (data := find_corpus(folder, "wordnet", "data.noun")):
             raise BoxhoundError(f"{folder} does not hold WordNet. Name the folder that has data.noun in it.")
-        self._nouns, self._offsets = data / "data.noun", set[bytes]()
-        with self._nouns.open("rb") as file:
-            if b"WordNet 3.0" not in file.read(4000):
-                raise BoxhoundError(f"{folder} holds another WordNet than 3.0, whose senses have other numbers.")
-        self._reader = _reader(data)
-        self._lock = threading.Lock()
+        files = [data / name for name in ("index.noun", "data.noun", "noun.exc")]
+        index, nouns, exceptions = (file.read_bytes() if file.exists() else b"" for file in files)
+        if b"WordNet 3.0" not in nouns[:4000]:
+            raise BoxhoundError(f"{folder} holds another WordNet than 3.0, whose senses have other numbers.")
+        self._nouns = Nouns(index, nouns.replace(b"\r\n", b"\n"), exceptions)
+        if not index or _PHYSICAL_ENTITY not in self._nouns:
+            raise BoxhoundError(f"The WordNet in {folder} is damaged, or lacks index.noun. Fetch it again.")
 
     def senses(self, name: str, every: bool = False) -> list[Sense]:
         """What a name can mean, commonest first. Things that can be seen hide any other senses, unless `every`."""
-        with self._lock:
-            forms = dict.fromkeys(joint.join(re.split(r"[\s_-]+", name.strip())) for joint in ("_", "-", ""))
-            found: list[Any] = next(filter(None, (self._reader.synsets(form, "n") for form in forms)), [])
-            kinds = [each for each in dict.fromkeys(found) if not each.instance_hypernyms()]
-            seen = [each for each in kinds if _PHYSICAL_ENTITY in (above.offset() for above in _ancestors(each))]
-            return [_sense(each) for each in (kinds if every else seen or kinds)]
+        forms = dict.fromkeys(joint.join(re.split(r"[\s_-]+", name.strip().lower())) for joint in ("_", "-", ""))
+        found: list[int] = next(filter(None, map(self._nouns.numbers, forms)), [])
+        kinds = [each for each in found if not self._nouns[each].instance_of]
+        seen = [each for each in kinds if _PHYSICAL_ENTITY in self._above(each)]
+        return self._senses(kinds if every else seen or kinds)
 
     def lookup(self, text: str) -> list[Sense]:
         """The sense of an id, which a name may follow; or those of a name."""
         if not (found := id_in(text)):
             return self.senses(text)
-        with self._lock:
-            self._offsets = self._offsets or set(re.findall(rb"\n(\d{8}) ", self._nouns.read_bytes()))
-            return [_sense(self._synset(Sense(found, (), "")))] if found[1:].encode() in self._offsets else []
+        return self._senses([int(found[1:])]) if int(found[1:]) in self._nouns else []
 
     def parents(self, sense: Sense) -> list[Sense]:
-        with self._lock:
-            own = self._synset(sense)
-            return [_sense(each) for each in sorted(own.hypernyms() + own.instance_hypernyms())]
+        own = self._nouns[sense.number]
+        return self._senses(sorted(own.parents + own.instance_of))
 
     def children(self, sense: Sense) -> list[Sense]:
-        with self._lock:
-            return sorted(map(_sense, self._synset(sense).hyponyms()), key=lambda each: each.id)
+        return self._senses(sorted(self._nouns[sense.number].children))
 
     def ancestors(self, sense: Sense) -> list[Sense]:
         """Nearest first."""
-        with self._lock:
-            return [_sense(each) for each in _ancestors(self._synset(sense))]
+        return self._senses(self._above(sense.number))
 
     def siblings(self, sense: Sense) -> list[Sense]:
         """Other kinds of its nearest ancestors. Those with many kinds of their own are better known, and come first."""
-        with self._lock:
-            own = self._synset(sense)
-            above = list(_ancestors(own))
-            found = [
-                each
-                for parent in above[:2]
-                for each in sorted(parent.hyponyms(), key=lambda each: (-len(each.hyponyms()), each.offset()))
-                if each != own and each not in above
-            ]
-            return [_sense(each) for each in dict.fromkeys(found)][:_MOST_SIBLINGS]
+        nouns, above = self._nouns, list(self._above(sense.number))
+        found = [
+            each
+            for parent in above[:2]
+            for each in sorted(nouns[parent].children, key=lambda each: (-len(nouns[each].children), each))
+            if each != sense.number and each not in above
+        ]
+        return self._senses([*dict.fromkeys(found)][:_MOST_SIBLINGS])
 
     def translations(self, sense: Sense) -> list[str]:
         """A word in each language that has one, if the Open Multilingual Wordnet is in or beside the folder."""
@@ -96,8 +92,18 @@ class WordNet:
         found = filter(None, (line.search(table.read_bytes()) for table in tables))
         return [each[1].decode().replace("_", " ").replace("+", "") for each in found]
 
-    def _synset(self, sense: Sense) -> Any:
-        return self._reader.synset_from_pos_and_offset("n", int(sense.id[1:]))
+    def _above(self, number: int) -> Iterator[int]:
+        level = [number]
+        while level := sorted(
+            {above for each in level for above in self._nouns[each].parents},
+            key=lambda each: (self._nouns[each].words[0].lower(), each),
+        ):
+            yield from level
+
+    def _senses(self, numbers: Iterable[int]) -> list[Sense]:
+        """A definition is a gloss without its examples."""
+        synsets = ((number, self._nouns[number]) for number in numbers)
+        return [Sense(f"n{n:08d}", each.words, re.sub(r'"[^"]*"', "", each.gloss).strip("; ")) for n, each in synsets]
 
 
 def id_in(text: str) -> str:
@@ -113,33 +119,3 @@ def find_corpus(folder: Path, name: str, holding: str) -> Place | None:
         if zipfile.is_zipfile(archive := parent / f"{name}.zip"):
             places.append(zipfile.Path(archive, f"{name}/"))
     return next((each for each in places if (each / holding).exists()), None)
-
-
-def _ancestors(synset: Any) -> Iterator[Any]:
-    level = [synset]
-    while level := sorted({above for each in level for above in each.hypernyms()}):
-        yield from level
-
-
-def _sense(synset: Any) -> Sense:
-    words = tuple(word.replace("_", " ") for word in synset.lemma_names())
-    return Sense(f"n{synset.offset():08d}", words, synset.definition().strip("; "))
-
-
-def _reader(data: Place) -> Any:
-    from nltk.corpus.reader.wordnet import WordNetCorpusReader
-    from nltk.data import PathPointer
-
-    class Root(PathPointer):  # type: ignore[misc]
-        open = file_size = join = None
-
-    class Nouns(WordNetCorpusReader):  # type: ignore[misc]
-        def open(self, file: str) -> io.StringIO:
-            if file == "lexnames":  # Debian leaves it out, and we use none of its names
-                return io.StringIO("".join(f"{number} unnamed 0\n" for number in range(45)))
-            return io.StringIO((data / file).read_bytes().decode("latin-1") if "noun" in file else "")
-
-        def map_wn(self) -> None:
-            """This is version 3.0 already."""
-
-    return Nouns(Root(), omw_reader=False)

@@ -47,8 +47,8 @@ class Curve:
 class CurveMaker:
     """Keeps the models of the earlier points, so asking again costs little. For one thread at a time."""
 
-    def __init__(self, pool: Pool, live: bool = False) -> None:
-        self._trainer = Trainer(pool, live=live)
+    def __init__(self, pool: Pool, live: bool = False, last_only: bool = False) -> None:
+        self._trainer, self._last_only = Trainer(pool, live=live), last_only
         self._setting: object = None
         self._grids: dict[int, Grid] = {}
         self._learner: Learner | None = None
@@ -88,6 +88,7 @@ class CurveMaker:
         count = len(taught)
         ladder = (5 * 2**step for step in range(count.bit_length()))
         sizes = sorted({0, count // 2, count, *(size for size in ladder if size < 0.4 * count)})
+        sizes = sizes[-1:] if self._last_only else sizes
         self._models = {size: self._model(known, dict(taught[:size])) for size in sizes}
 
         estimates: dict[int, Estimate] = {}
@@ -96,7 +97,7 @@ class CurveMaker:
             if (measured := estimate(rankings)) is None:
                 return too_early
             estimates[size] = measured
-        verdict = trend(estimates[count // 2], estimates[count])
+        verdict = "unknown" if self._last_only else trend(estimates[count // 2], estimates[count])
         verdict = "unknown" if verdict == "flat" and count < _LEAST_FOR_FLAT else verdict
         last = count - count // 2
         advice = {

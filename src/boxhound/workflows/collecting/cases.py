@@ -23,7 +23,7 @@ class Case:
     """`taken` says which synset has each accepted image, and is shared by all. The caller holds a lock."""
 
     def __init__(self, pool: Pool, order: Order, branch: Branch, taken: dict[int, int]) -> None:
-        self.branch, self.sense, self.number = branch, branch.sense, int(branch.sense.id[1:])
+        self.branch, self.sense, self.number = branch, branch.sense, branch.sense.number
         self.wanted = order.wanted.each
         self.exhausted = False  # its searches have no more to give
         self.accepted: Ids = np.zeros(0, np.intp)  # places in `ids`, surest first

@@ -27,7 +27,7 @@ boxes, scores, labels = onnxruntime.InferenceSession("detector.onnx").run(None, 
 
 
 def facts(pool: Pool, model: Model, least: list[float]) -> dict[str, Any]:
-    store, curve = pool.store, CurveMaker(pool).curve()
+    store, curve = pool.store, CurveMaker(pool, last_only=True).curve()
     aside = store.answers.set_aside()
     labels = {image: given for image, given in store.answers.labels().items() if image not in aside}
     boxes = Counter(name for given in labels.values() for name in given.boxes.labels.tolist())
