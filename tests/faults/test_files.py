@@ -33,9 +33,10 @@ for path in map(Path, sys.argv[1:]):
 """
 
 
-def test_a_project_of_format_1_opens_whole(tmp_path):
-    """format-1/ was saved by the code of that format. Never save it again."""
-    with Project(shutil.copytree(Path(__file__).with_name("format-1"), tmp_path / "p")) as project:
+@pytest.mark.parametrize("version", [1, 7])
+def test_a_saved_project_opens_whole(version, tmp_path):
+    """Each was saved by the code of its format. Never save one again."""
+    with Project(shutil.copytree(Path(__file__).with_name(f"format-{version}"), tmp_path / "p")) as project:
         one, two, three = (project.labels(next(project.folder.glob(f"photos/{n}*"))) for n in ("on", "tw", "th"))
         boxes = boxes_of(("ball", 10, 10, 40.5, 44, 1, True), ("ball", 1, 2, 5, 6, 1, False, True, True))
         both = frozenset(["ball", "cube"])
@@ -44,6 +45,7 @@ def test_a_project_of_format_1_opens_whole(tmp_path):
         assert [project.status()[key] for key in ("images", "labelled", "skipped", "missing")] == [4, 3, 1, []]
         assert [path.name for path in project.next_images(9)] == ["three.png"]
         assert project.export(tmp_path / "out.zip").images == 2
+        assert project.status()["validation"] == (version == 7)
         project.classes.add("gone")
         assert project.status()["by_class"]["gone"]["labelled"] == 2
 

@@ -56,6 +56,7 @@ GOOD = {
     "polygon": {"a.txt": "1 0.1 0.1 0.3 0.1 0.2 0.4", "d.yml": "names:\n  1: cat"},
     "decimal commas": {"A.TXT": "\ufeffclass;x;y;w;h\n0;0,2;0,25;0,2;0,3", "classes.txt": "cat"},
     "no names": {"a.txt": YOLO},
+    "a name that starts with a number": {"a.txt": YOLO, "classes.txt": "cat\n50 km sign"},
     "Label Studio's YOLO": {"labels/0a1b2c3d-a.txt": YOLO, "classes.txt": "cat", "notes.json": '{"categories": []}'},
     "turned": {"l.xml": cvat('<tag label="x"/><box label="cat" xtl="25" ytl="5" xbr="55" ybr="45" rotation="90"/>')},
     "outline": {"l.xml": cvat('<polygon label="cat" points="20,10;60,12;30,40"/>')},
@@ -104,7 +105,7 @@ def laid_out(files, folder):
 @pytest.mark.parametrize("case", GOOD)
 def test_it_gives_the_clean_result(case, cats, tmp_path):
     report = cats.import_labels(laid_out(GOOD[case], tmp_path))
-    assert (report.images, report.new_classes, report.problems) == (1, [], {})
+    assert (report.images, report.problems) == (1, {}) and cats.status()["by_class"]["cat"]["boxes"] == 1
     assert cats.labels(tmp_path / "in/a.jpg").boxes.xyxy == pytest.approx(np.array([[20, 10, 60, 40]]), abs=0.01)
 
 

@@ -8,8 +8,6 @@ import numpy as np
 from numpy.typing import NDArray
 from onnx import ModelProto, helper, numpy_helper
 
-Operand = str | float | NDArray[Any]
-
 _RUNTIME_OPS = {"MatMulIntegerToFloat", "QuickGelu"}
 
 

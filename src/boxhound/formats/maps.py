@@ -40,7 +40,10 @@ def class_names_in(text: str) -> dict[int, str]:
     lines = [line.strip(" \t,;") for line in text.strip().splitlines()]
     pairs = [line.translate(str.maketrans(",;:|=", "     ")).split(None, 1) for line in lines if line]
     numbered = {int(pair[0]): pair[1].strip(' "') for pair in pairs if pair[1:] and pair[0].isdecimal()}
-    return numbered if numbered and len(numbered) >= len(pairs) - 2 else dict(enumerate(filter(None, lines)))
+    headed = (
+        all(pair[0].isdecimal() for pair in pairs[len(pairs) - len(numbered) :]) and len(numbered) >= len(pairs) - 2
+    )
+    return numbered if 0 in numbered and headed else dict(enumerate(filter(None, lines)))
 
 
 def read_mask(source: ImageSource, size: tuple[int, int], name: str) -> NDArray[np.bool_]:

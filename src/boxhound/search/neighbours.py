@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from boxhound.parallel import Progress, parallel_map, silent
+from boxhound.search.best import best_places
 from boxhound.search.codes import DEFAULT_BITS, DEFAULT_CODE, learn_code
 from boxhound.search.codes.coder import Array, Coder, Codes
 from boxhound.search.hamming import Index, index_for
@@ -86,6 +87,5 @@ class Neighbours:
 
 
 def _best(rows: Rows, cosines: Array, count: int) -> tuple[Rows, Array]:
-    some = np.argpartition(-cosines, count)[:count] if count < len(rows) else np.arange(len(rows))
-    some = some[np.lexsort((rows[some], -cosines[some]))]
+    some = best_places(cosines, count)
     return rows[some], cosines[some]

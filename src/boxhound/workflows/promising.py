@@ -8,6 +8,7 @@ import numpy as np
 
 from boxhound.detector.windows import Array
 from boxhound.parallel import Progress
+from boxhound.search.best import best_places
 from boxhound.selection.queue import Queue
 from boxhound.store.images import Ids
 from boxhound.workflows.checks import CHECK_EVERY
@@ -59,8 +60,7 @@ class Promoter:
 
         def at_random(among: np.ndarray, count: int) -> Ids:
             ids = np.flatnonzero(among)
-            some = ids[np.argpartition(drawn[ids], count)[:count]] if count < len(ids) else ids
-            return some[drawn[some].argsort()]
+            return ids[best_places(-drawn[ids], count)]
 
         scores = np.nan_to_num(top_scores).T
         leads = zip(known.names, (scores >= _SURE).sum(axis=1), strict=True)

@@ -7,6 +7,7 @@ import numpy as np
 
 from boxhound.boxes import Floats
 from boxhound.detector.windows import Array
+from boxhound.search.best import best_places
 from boxhound.selection.cells import Tally
 from boxhound.store.images import Ids
 from boxhound.workflows.window_index import WindowIndex
@@ -85,5 +86,4 @@ class Shortlister:
 def _best(ids: Ids, worth: Array, count: int) -> Ids:
     """Best first, and none that is worth nothing."""
     ids, worth = ids[worth > 0], worth[worth > 0]
-    some = np.argpartition(-worth, count)[:count] if count < len(ids) else np.arange(len(ids))
-    return ids[some[np.argsort(-worth[some], kind="stable")]]
+    return ids[best_places(worth, count)]

@@ -22,6 +22,7 @@ from boxhound.words.wordnet import Sense, WordNet
 NO_SENSE = "none"
 
 _URL = "https://raw.githubusercontent.com/nltk/nltk_data/gh-pages/packages/corpora"
+_DEBIAN = Path("/usr/share/wordnet")  # it has no translations
 _ARCHIVES = ("wordnet.zip", "omw-1.4.zip")
 _MAX_BYTES = 100_000_000
 _MAX_SECONDS = 600
@@ -30,11 +31,13 @@ _lock = threading.Lock()
 _opened: dict[Path, WordNet] = {}
 
 
-def open_wordnet(settings: Settings) -> WordNet:
+def open_wordnet(settings: Settings, english_only: bool = False) -> WordNet:
     """From the folder named, or else from the user's cache, where it is downloaded on first use."""
     with _lock:
         if named := os.environ.get("BOXHOUND_WORDNET"):
             return _open(Path(named).expanduser())
+        if english_only and (_DEBIAN / "data.noun").is_file():
+            return _open(_DEBIAN)
         folder = user_cache() / "wordnet-3.0"
         if folder not in _opened and not all((folder / name).exists() for name in _ARCHIVES):
             Background(_download(folder, settings)).result()

@@ -16,7 +16,6 @@ from boxhound.formats.labels.draft import Draft, Entry
 from boxhound.formats.labels.label_set import LabelSet, Problems
 from boxhound.formats.labels.table import FORMATS
 from boxhound.formats.labels.yolo import names_in_yaml
-from boxhound.formats.maps import class_names_in
 from boxhound.images import SUFFIXES
 
 _KINDS = {".json": "json", ".xml": "xml", ".csv": "csv", ".tsv": "csv", ".txt": "txt"}
@@ -132,7 +131,8 @@ def _finish_yolo(archive: Archive, draft: Draft, classes: Sequence[str]) -> None
             if name.suffix.lower() in _YAML and (names := names_in_yaml(sheets.to_text(archive.read(name, 10**7)))):
                 lists[name] = names
             elif name.name.lower() in _NAME_LISTS:
-                lists[name] = {str(k): v for k, v in class_names_in(sheets.to_text(archive.read(name, 10**7))).items()}
+                lines = sheets.to_text(archive.read(name, 10**7)).splitlines()
+                lists[name] = {str(at): each for at, each in enumerate(filter(None, map(str.strip, lines)))}
     if not lists and (len(classes) != 1 or {box.label for each in draft.entries for box in each.boxes} - {"0"}):
         raise BoxhoundError(f"{archive.path} has YOLO's class numbers, but no names. Add data.yaml or classes.txt.")
     for entry in draft.entries:

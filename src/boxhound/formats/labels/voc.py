@@ -23,7 +23,8 @@ class Voc(Format):
         # Tools pair the files by their stems. The name inside is often from before they were renamed.
         inside = PurePosixPath(text_of(root, "filename").replace("\\", "/")).name
         own = inside if PurePosixPath(inside).stem == name.stem else name.stem
-        folder = "" if name.parent.parts else PurePosixPath(text_of(root, "folder").replace("\\", "/")).name
+        folder = PurePosixPath(text_of(root, "folder").replace("\\", "/")).name
+        folder = folder if str(name.parent).lower() in (".", "annotations") else ""
         size = (to_number(text_of(root, f"size/{side}")) for side in ("width", "height"))
         entry = draft.image(name, f"{folder}/{own}".lstrip("/"), *size, aliases=(inside,) * (inside not in (own, "")))
         for each in root.findall("object"):  # and not their parts

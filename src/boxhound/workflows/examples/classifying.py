@@ -127,7 +127,7 @@ class Classifier:
         if hierarchy or confidence:
             from boxhound.workflows.vocabulary import open_wordnet
 
-            wordnet = open_wordnet(Settings.load())
+            wordnet = open_wordnet(Settings.load(), english_only=True)
             senses, self.ambiguous = class_senses(wordnet, names, folder)
             self.senses, self._tree = dict(zip(names, senses, strict=True)), Hierarchy(senses, wordnet.parents)
 
