@@ -3,23 +3,20 @@
 DATA holds detect/, classify/, scenes/ and crowd/. Needs Chromium and WordNet (BOXHOUND_WORDNET). It prints a table.
 """
 
-import re
 import shutil
 import subprocess
 import tempfile
 import time
-import uuid
 from collections import defaultdict
 from functools import partial
 from pathlib import Path
 
 import cv2
-import httpx
 from common import BOXHOUND, arguments
+from every_route import collect, quoted, studio, web
 from grown import grown, real_pool
 from loopback import photos_online
 from PIL import Image, ImageDraw
-from playwright.sync_api import sync_playwright
 
 from boxhound import Boxes, Detector, Project
 from boxhound.formats.labels.coco import Coco
@@ -28,11 +25,10 @@ from boxhound.formats.labels.table import FORMATS
 
 SIZES = {"small": (50, 10, 10), "large": (5000, 1000, 500)}  # images in the project, labelled ones, and new ones
 NAMES = ["dog", "car", "person"]
-PAGES = {"label": ".frame img", "review": ".gallery .card", "explore": ".gallery .card", "progress": ".verdict"}
-PAGES |= {"try": "h1:has-text('Try')", "crowd": "h2", "project": "select"}
+
 
 parser = arguments(__doc__)
-parser.add_argument("--only", nargs="*", default=["labels", "models", "python", "web", "images", "examples"])
+parser.add_argument("--only", nargs="*", help="managing needs the worker that web enrols")
 parser.add_argument("--sizes", nargs="*", default=list(SIZES))
 args = parser.parse_args()
 top, args.data = args.data.resolve(), args.data.resolve() / "detect"
@@ -45,10 +41,6 @@ def timed(size, title, work):
     table[title][size] = time.perf_counter() - start
     print(f"{size:6} {table[title][size]:7.2f}  {title}", flush=True)
     return result
-
-
-def quoted(title):
-    return re.sub(r"^([^,]+)", r"`\1`", title)
 
 
 def command(size, folder, title, *words):
@@ -95,57 +87,14 @@ def python(time_it, folder, photo, **_):
         time_it("`Detector.load()`", lambda: Detector.load(model))
 
 
-def web(time_it, folder, photo, **_):
-    words = [*BOXHOUND, "-p", folder, "serve", "--no-browser", "--port", "0", "--share", "--host", "127.0.0.1"]
-    with subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as server:
-        try:
-            owner = time_it(
-                "`serve --share`, until it listens", lambda: re.search(r"http\S+", server.stdout.readline())[0]
-            )
-            site, key = owner.split("owner/")
-            client = httpx.Client(base_url=f"{site}api/", headers={"Authorization": f"Bearer {key}"}, timeout=600)
-
-            def route(method, path, title=None, **more):
-                return time_it(
-                    quoted(f"{method} /api/{title or path}"),
-                    lambda: client.request(method, path, **more).raise_for_status(),
-                )
-
-            with sync_playwright() as playwright:
-                page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
-                page.goto(owner)
-                for name, shown in PAGES.items():
-                    page.goto(f"{site}#{name}")
-                    time_it(
-                        f"the {name.title()} page, first",
-                        partial(page.wait_for_selector, f"main {shown}", timeout=90_000),
-                    )
-            state, task = route("GET", "state").json(), route("GET", "tasks").json()["tasks"][0]
-            for end in ("", "/picture", f"/windows?class_id={task['classes'][0]}", "/similar"):
-                route("GET", f"images/{task['id']}{end}", f"images/ID{end.partition('?')[0]}")
-            for path in ("explore", "crowd", "crowd/disputes", "crawl", "folders", "similar?words=dog", "export"):
-                route("GET", path)
-            route("POST", "try", content=photo.read_bytes())
-            route("POST", "detect", content=photo.read_bytes())
-            answer = {
-                "project": state["project"],
-                "token": uuid.uuid4().hex,
-                "image": task["id"],
-                "classes": task["classes"],
-            }
-            route("POST", "answers", json=answer)
-            route("GET", "review", "review, after that answer")
-            route("GET", "progress", "progress, after that answer")
-            route("POST", "uploads?name=new.jpg", "uploads", content=photo.read_bytes())
-            link = route("POST", "crowd/invitations", json={}).json()["link"]
-            key = route("POST", "work/join", json={"invitation": link.split("/")[-1], "name": "Ann"}).json()["key"]
-            client.headers["Authorization"] = f"Bearer {key}"
-            me = route("GET", "work/me").json()
-            route("POST", "work/quiz", json={each["id"]: each["definition"] for each in me["classes"]})
-            token = route("POST", "work/next").json()["task"]["token"]
-            route("POST", f"work/tasks/{token}", "work/tasks/TOKEN", json={"boxes": []})
-        finally:
-            server.kill()
+def managing(run, **_):
+    for words in ("add lynx", "rename lynx kitten", "describe kitten small", "aim kitten --recall 0.9", "sense kitten"):
+        run(f"classes {words.split()[0]}", "classes", *words.split())
+    run("classes merge", "classes", "merge", "kitten", "dog")
+    run("classes add", "classes", "add", "yak")
+    run("classes remove", "classes", "remove", "yak")
+    for words in ("invite", "set --most 5", "answers", "withdraw 1", "restore 1", "merge", "revoke 1"):
+        run(f"crowd {words.split()[0]}", "crowd", *words.split())
 
 
 def images(size, run, scratch, new, **_):
@@ -191,6 +140,7 @@ def examples(size, run, scratch, **_):
     run("consensus", "consensus", scratch / "answers.csv")
 
 
+PARTS = {each.__name__: each for each in (labels, models, python, images, examples, collect, studio, web, managing)}
 real, answers = real_pool(args, "voc")
 for size in args.sizes:
     count, labelled, new = SIZES[size]
@@ -214,8 +164,8 @@ for size in args.sizes:
         run("import, new labels", "import", Path(scratch, "some.json"))
         given = {"size": size, "run": run, "time_it": partial(timed, size), "folder": folder, "scratch": Path(scratch)}
         given |= {"truth": truth, "labelled": labelled, "new": new, "photo": max((args.data / "voc/test").iterdir())}
-        for part in args.only:
-            globals()[part](**given)
+        for part in args.only or PARTS:
+            PARTS[part](**given, photos=args.data / "voc/test")
 
 print("\n| Seconds |", *(f"{size.title()} |" for size in args.sizes), "\n|---" * 1 + "|---" * len(args.sizes) + "|")
 for title, row in table.items():
