@@ -78,7 +78,7 @@ def test_classes(tmp_path):
     ):
         output("-p", tmp_path, "classes", *words)
     assert output("classes", "-p", tmp_path) == "NG3: a scratch on metal\nding\n"
-    assert output("classes", "add", "ë", "-p", tmp_path, PYTHONIOENCODING="ascii") == 'Added "\\xeb".\n'
+    assert output("classes", "add", "ë", "-p", tmp_path, PYTHONIOENCODING="ascii") == 'Added "ë".\n'  # a pipe is UTF-8
     assert "already holds a project" in refused("init", "cat", "-p", tmp_path)
     assert "is for NG3, ding" in refused("learn", "cat", "-p", tmp_path, "--port", 0)
 

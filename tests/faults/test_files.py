@@ -43,8 +43,9 @@ def test_a_saved_project_opens_whole(version, tmp_path):
         assert (one, two) == (Labels(boxes, both), Labels(Boxes(), both, frozenset(["cube"])))
         assert three == Labels(answered=frozenset(["cube"])) and project.classes.get("ball").description == "a red ball"
         assert [project.status()[key] for key in ("images", "labelled", "skipped", "missing")] == [4, 3, 1, []]
-        assert [path.name for path in project.next_images(9)] == ["three.png"]
-        assert project.export(tmp_path / "out.zip").images == 2
+        # In grey the photos are shifted copies, so format 7's validation image sets the others aside.
+        assert [path.name for path in project.next_images(9)] == ["three.png"] * (version < 7)
+        assert project.export(tmp_path / "out.zip", validation=0).images == 2
         assert project.status()["validation"] == (version == 7)
         project.classes.add("gone")
         assert project.status()["by_class"]["gone"]["labelled"] == 2
