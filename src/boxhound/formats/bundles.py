@@ -9,7 +9,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from boxhound.errors import BoxhoundError
-from boxhound.files import replacing
+from boxhound.files import replacing, write_file
 
 Write = Callable[[str, bytes], object]
 
@@ -60,8 +60,7 @@ def writing_into(out: Path) -> Iterator[Write]:
 
 
 def _note(listing: Path, names: list[str]) -> None:
-    with replacing(listing) as scratch:
-        scratch.write_text(json.dumps(names), encoding="ascii")
+    write_file(listing, json.dumps(names).encode())
 
 
 def _remove(out: Path, name: str) -> None:
